@@ -1,0 +1,72 @@
+"""What a node publishes."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from typing import Any, Literal, NamedTuple
+
+from edged.api.values import Box
+
+EventType = Literal["recognized", "unknown", "left", "granted", "denied"]
+
+
+class Identity(NamedTuple):
+    id: str
+    name: str
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+def timestamp(moment: datetime) -> str:
+    """As in 2027-01-02T08:15:04.120Z."""
+    return moment.astimezone(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def rounded(score: float | None) -> float | None:
+    return None if score is None else round(float(score), 2)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Event:
+    """A camera's event or, with `door` set, a door's."""
+
+    event_type: EventType
+    time: datetime
+    node: str
+    camera: str
+    visit: str
+    frame: int
+    person: Identity | None
+    score: float | None
+    threshold: float | None
+    scores: Mapping[str, float | None]
+    box: Box
+    door: str | None = None
+    reason: str | None = None
+    expires: datetime | None = None
+    id: str = field(default_factory=new_id)
+
+    def payload(self) -> dict[str, Any]:
+        """The JSON object of the public contract."""
+        payload = {
+            "schema": 1,
+            "id": self.id,
+            "event_type": self.event_type,
+            "time": timestamp(self.time),
+            "node": self.node,
+            "camera": self.camera,
+            "visit": self.visit,
+            "frame": self.frame,
+            "person": self.person and self.person._asdict(),
+            "score": rounded(self.score),
+            "threshold": rounded(self.threshold),
+            "scores": {name: rounded(score) for name, score in self.scores.items()},
+            "box": [int(value) for value in self.box],
+        }
+        if self.door is not None:
+            expires = self.expires and timestamp(self.expires)
+            payload |= {"door": self.door, "reason": self.reason, "expires": expires}
+        return payload

@@ -1,0 +1,144 @@
+"""The bases of option classes. A stage's options are declared once, beside the stage."""
+
+import hashlib
+import json
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
+
+from edged.api.context import Context, ModelFile, sha256_of
+from edged.api.stages import Detector, Liveness, Matcher, Relay, Sink, Source
+from edged.api.values import Face
+from edged.errors import UserError
+
+
+def beside_config(path: Path, info: ValidationInfo) -> Path:
+    base: Path = (info.context or {}).get("base_dir", Path.cwd())
+    return base / path.expanduser()
+
+
+ConfigPath = Annotated[Path, AfterValidator(beside_config)]
+"""A path in the config: relative to the config file."""
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Polygon = Annotated[tuple[tuple[Fraction, Fraction], ...], Field(min_length=3)]
+
+
+class Options(BaseModel):
+    """A table of the config. Unknown keys are refused."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True, defer_build=True
+    )
+
+
+class StageOptions(Options):
+    kind: ClassVar[str]
+    use: ClassVar[str]
+    """The name that selects this stage in the config."""
+    models: ClassVar[tuple[ModelFile, ...]] = ()
+    """What `edged models fetch` brings for it."""
+
+
+class ScoringOptions(StageOptions):
+    """A stage whose settings change scores. Templates and calibrations are tied to its fingerprint."""
+
+    version: ClassVar[int] = 1
+    """Raise it when a change to the code changes templates or scores."""
+    fitted: ClassVar[tuple[Path, ...]] = ()
+    """Files of fitted parameters that ship with the stage."""
+    neutral: ClassVar[frozenset[str]] = frozenset({"preset", "shortlist", "providers", "threads"})
+    """Options that do not change scores."""
+
+    def fingerprint(self) -> str:
+        settings = self.model_dump(exclude=set(self.neutral))
+        parts = [self.use, self.version, settings, self.fitted, [file.sha256 for file in self.models]]
+        try:
+            text = json.dumps(parts, sort_keys=True, default=sha256_of)  # a file counts by its content
+        except OSError as error:
+            raise UserError(f"{self.use} cannot read {error.filename}: {error.strerror}") from error
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+class SourceOptions(StageOptions):
+    """A [camera.NAME] table."""
+
+    kind = "camera"
+    live: ClassVar[bool] = True
+    """False for recordings: no frame is dropped, and time is the recording's own."""
+
+    url: str = Field(min_length=1, repr=False, description="Where the frames come from.")
+    rotate: Literal[0, 90, 180, 270] = Field(default=0, description="Degrees to turn frames, clockwise.")
+    min_face_px: int = Field(default=30, ge=20, description="Smaller faces are not searched for.")
+    zones: tuple[Polygon, ...] = Field(
+        default=(), description="Only faces in these polygons count: [[[x, y], ...]], 0 to 1, after turning."
+    )
+    ignore: tuple[Polygon, ...] = Field(default=(), description="Faces in these polygons do not count.")
+
+    @classmethod
+    def accepts(cls, url: str) -> bool:
+        """Whether this source is the one for a camera that has this `url` and no `use`."""
+        return False
+
+    @abstractmethod
+    def build(self, context: Context) -> Source: ...
+
+
+class DetectorOptions(ScoringOptions):
+    kind = "detector"
+
+    @abstractmethod
+    def build(self, context: Context) -> Detector: ...
+
+
+class MatcherOptions(ScoringOptions):
+    kind = "matcher"
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """Named sets of option values. Options given beside `preset` win."""
+
+    preset: str = Field(default="default", description="A named set of values, such as `paper`.")
+    shortlist: int | None = Field(
+        default=None, ge=0, description="Score only this many of the best people so far; 0 for everyone."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, table: dict[str, Any]) -> dict[str, Any]:
+        preset = str(table.get("preset", "default"))
+        if preset != "default" and preset not in cls.presets:
+            raise ValueError(f"no preset {preset!r}; choose from {', '.join(['default', *cls.presets])}")
+        return {**cls.presets.get(preset, {}), **table}
+
+    @abstractmethod
+    def build(self, context: Context) -> Matcher[Any]: ...
+
+    def train(self, people: Mapping[str, Sequence[Face]], output: Path) -> str:
+        """Fit parameters on faces grouped by person, write them, and return how to configure their use."""
+        raise UserError(f"The matcher {self.use} has nothing to train.")
+
+
+class LivenessOptions(StageOptions):
+    kind = "liveness"
+
+    threshold: float = Field(default=0.5, gt=0, lt=1, description="A face that scores less is not live.")
+
+    @abstractmethod
+    def build(self, context: Context) -> Liveness: ...
+
+
+class RelayOptions(StageOptions):
+    kind = "relay"
+    real: ClassVar[bool] = True
+    """Whether it moves hardware. A recording never drives a real relay."""
+
+    @abstractmethod
+    def build(self, context: Context) -> Relay: ...
+
+
+class SinkOptions(StageOptions):
+    kind = "sink"
+
+    @abstractmethod
+    def build(self, context: Context) -> Sink: ...

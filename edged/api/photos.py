@@ -1,0 +1,40 @@
+"""The one photo loader."""
+
+import io
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edged.api.values import Pixels
+from edged.errors import UserError
+
+MAX_PHOTO_BYTES = 100 * 2**20
+MAX_PHOTO_PIXELS = 110_000_000
+FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "GIF", "TIFF", "BMP", "PPM")
+
+
+def load_photo(source: Path | bytes) -> Pixels:
+    """A photo as upright 8-bit BGR, whatever its format, mode or file name."""
+    import pillow_heif
+    from PIL import Image, ImageOps, UnidentifiedImageError
+
+    pillow_heif.register_heif_opener()
+    Image.MAX_IMAGE_PIXELS = None  # Pillow only warns at its limit; ours refuses.
+    try:
+        if (len(source) if isinstance(source, bytes) else source.stat().st_size) > MAX_PHOTO_BYTES:
+            raise UserError(f"larger than the limit of {MAX_PHOTO_BYTES >> 20} MB")
+        with Image.open(
+            io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS
+        ) as image:
+            if image.width * image.height > MAX_PHOTO_PIXELS:
+                raise UserError(f"larger than the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels")
+            ImageOps.exif_transpose(image, in_place=True)
+            if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
+                return cv2.cvtColor((np.asarray(image) >> 8).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+            rgb = image if image.mode == "RGB" else image.convert("RGB")
+            return cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
+    except UnidentifiedImageError:
+        raise UserError(f"not a picture in a supported format ({', '.join(FORMATS)})") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise UserError(getattr(error, "strerror", None) or f"damaged picture: {error}") from error

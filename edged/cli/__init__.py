@@ -1,0 +1,48 @@
+"""The `edged` command. Modules here import heavy libraries only inside their commands, to keep --help quick."""
+
+import importlib
+import logging
+import os
+import pkgutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edged.cli import commands
+from edged.errors import Unavailable, UserError
+
+
+def _global_options(
+    context: typer.Context,
+    config: Annotated[
+        Path | None,
+        typer.Option("--config", "-c", metavar="FILE", help="Default: ./edged.toml, /etc/edged/edged.toml."),
+    ] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log details.")] = False,
+) -> None:
+    """Face recognition for camera nodes and door kiosks."""
+    context.obj = config
+    logging.basicConfig(format="%(levelname)s %(message)s")
+    for package in ("edged", "edged_plugins"):
+        logging.getLogger(package).setLevel(logging.DEBUG if verbose else logging.INFO)
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
+    app.callback()(_global_options)
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    return app
+
+
+def main() -> None:
+    os.umask(0o077)  # Whatever we write may hold faces or names.
+    try:
+        build_app()(prog_name="edged")
+    except (UserError, Unavailable) as error:
+        print(f"edged: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UserError) else 1)

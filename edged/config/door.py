@@ -1,0 +1,7 @@
+"""The [door] table."""
+
+from edged.api import Options
+
+
+class DoorOptions(Options):
+    pass

@@ -1,0 +1,63 @@
+"""Finds and reads the config file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli
+from pydantic import ValidationError
+
+from edged.api import UserError
+from edged.config.problems import Problems, describe
+from edged.config.schema import Config
+from edged.registry import Registry
+
+SEARCHED = (Path("edged.toml"), Path("/etc/edged/edged.toml"))
+MAX_CONFIG_BYTES = 2**20
+
+PROFILES: dict[str, dict[str, Any]] = {
+    "classic": {"detector": {"use": "haar"}, "matcher": {"asift": {}, "ps": {}, "bayes": {}}},
+    "neural": {"detector": {"use": "yunet"}, "matcher": {"sface": {}}},
+}
+
+
+def find_config(given: Path | None) -> Path | None:
+    return given or next((path for path in SEARCHED if path.exists()), None)
+
+
+def parse_config(
+    tables: Mapping[str, Any], base_dir: Path, origin: str = "config", registry: Registry | None = None
+) -> Config:
+    """Check the tables of a config whose relative paths start at `base_dir`."""
+    tables = {
+        **PROFILES["classic"],
+        **{key: value for key, value in tables.items() if key != "matcher" or value},
+    }
+    try:
+        return Config.model_validate(tables, context={"base_dir": base_dir.absolute(), "registry": registry})
+    except ValidationError as error:
+        raise UserError(f"{origin}: {Problems(describe(error, Config))}") from None
+
+
+def read_tables(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise UserError(f"{path}: larger than the limit of 1 MB for a config")
+        return tomli.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except tomli.TOMLDecodeError as error:
+        raise UserError(f"{path}: not valid TOML: {error}") from None
+
+
+def load_config(given: Path | None = None, overrides: Mapping[str, Any] | None = None) -> Config:
+    """The given file, else ./edged.toml, else /etc/edged/edged.toml, else the built-in defaults.
+
+    `overrides` replace whole top-level keys.
+    """
+    path = find_config(given)
+    if path is None:
+        return parse_config(overrides or {}, Path.cwd(), "built-in config")
+    return parse_config({**read_tables(path), **(overrides or {})}, path.parent, str(path))

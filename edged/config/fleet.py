@@ -1,0 +1,7 @@
+"""The [fleet] table."""
+
+from edged.api import Options
+
+
+class FleetOptions(Options):
+    pass

@@ -1,0 +1,7 @@
+"""The [metrics] table."""
+
+from edged.api import Options
+
+
+class MetricsOptions(Options):
+    pass

@@ -1,0 +1,7 @@
+"""The [mqtt] table."""
+
+from edged.api import Options
+
+
+class MqttOptions(Options):
+    pass

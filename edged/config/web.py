@@ -1,0 +1,7 @@
+"""The [web] table."""
+
+from edged.api import Options
+
+
+class WebOptions(Options):
+    pass

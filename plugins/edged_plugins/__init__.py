@@ -1,0 +1,1 @@
+"""The built-in stages. They are ordinary plugins and import only `edged.api`."""

@@ -1,0 +1,8 @@
+"""Built-in detectors."""
+
+from edged.api import StageOptions, hookimpl, stages_in
+
+
+@hookimpl
+def edged_stages() -> list[type[StageOptions]]:
+    return stages_in(__name__)
