@@ -1,4 +1,4 @@
-"""The `edged` command. Modules here import heavy libraries only inside their commands, to keep --help quick."""
+"""The `edged` command. Heavy libraries are imported only inside commands, to keep --help quick."""
 
 import importlib
 import logging

@@ -1,0 +1,124 @@
+"""One camera's pipeline: frames in, events out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timezone
+
+from edged.api import Box, Detector, Event, EventType, Face, Frame, Identity, SourceOptions
+from edged.config.recognition import VisitOptions
+from edged.pipeline.tracker import Track, Tracker
+from edged.pipeline.view import View
+from edged.pipeline.visit import Visit
+from edged.recognition import UNCLEAR, Evidence, Verdict
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Look:
+    visit: str
+    face: Face
+    verdict: Verdict
+    stretch: int
+    """Rises whenever the track may have jumped to another face."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    visit: str
+    box: Box
+    person: Identity | None
+    score: float | None
+    refusal: str | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Step:
+    frame: Frame
+    """After the camera's rotation."""
+    events: list[Event]
+    looks: list[Look]
+    sightings: list[Sighting]
+
+
+class CameraPipeline:
+    """Synchronous, and timed by the frames alone, so a recording gives the same events every time."""
+
+    def __init__(
+        self,
+        *,
+        node: str,
+        camera: str,
+        source: SourceOptions,
+        visits: VisitOptions,
+        detector: Detector,
+        judge: Callable[[Face, Evidence], Verdict],
+        matchers: Sequence[str],
+        clock: Callable[[], datetime] = lambda: datetime.now(timezone.utc),
+        eager: Callable[[str], bool] = lambda visit: False,
+    ) -> None:
+        """`eager(visit id)` asks for looks at the full rate even though the visit has its name."""
+        self._node, self._camera, self._options = node, camera, visits
+        self._detector, self._judge, self._clock, self._eager = detector, judge, clock, eager
+        self._no_verdict = Verdict(dict.fromkeys(matchers))
+        self._view = View(source)
+        self._tracker = Tracker(detector, source, self._view, visits.left_after_s)
+        self._visits: dict[Track, Visit] = {}
+        self._frame_index = 0
+
+    def step(self, frame: Frame) -> Step:
+        frame = self._view.turned(frame)
+        now, self._frame_index = frame.monotonic_s, frame.index
+        self._tracker.update(frame)
+        step = Step(
+            frame, self._end([track for track in self._visits if track not in self._tracker.tracks]), [], []
+        )
+        for track in self._tracker.tracks:
+            visit = self._visits.get(track) or self._begin(track)
+            if track.detected_s == now and visit.wants_look(now, track.stretch, self._eager(visit.id)):
+                visit = self._look(track, self._detector.refine(track.face), step)
+            if visit.real or visit.refusal != UNCLEAR:
+                person = visit.person if visit.sure(track.stretch) else None
+                step.sightings.append(
+                    Sighting(visit.id, track.box, person, visit.verdict.score, visit.refusal)
+                )
+        return step
+
+    def close(self) -> list[Event]:
+        """End every open visit. The pipeline can then take frames again."""
+        self._tracker.reset()
+        return self._end(list(self._visits))
+
+    def _begin(self, track: Track) -> Visit:
+        self._visits[track] = Visit(self._options, self._no_verdict)
+        return self._visits[track]
+
+    def _look(self, track: Track, face: Face, step: Step) -> Visit:
+        visit = self._visits[track]
+        verdict = self._judge(face, visit.evidence)
+        caused = visit.record(face, verdict, step.frame.monotonic_s, track.stretch)
+        if visit.replaced:
+            step.events.extend(self._end([track]))
+            self._begin(track)
+            return self._look(track, face, step)
+        track.doubtful = not visit.real and verdict.refusal == UNCLEAR
+        step.looks.append(Look(visit.id, face, verdict, track.stretch))
+        step.events.extend(self._event(event_type, visit, track) for event_type in caused)
+        return visit
+
+    def _end(self, tracks: list[Track]) -> list[Event]:
+        ended = [(track, self._visits.pop(track)) for track in tracks]
+        return [self._event(event_type, visit, track) for track, visit in ended for event_type in visit.end()]
+
+    def _event(self, event_type: EventType, visit: Visit, track: Track) -> Event:
+        return Event(
+            event_type=event_type,
+            time=self._clock(),
+            node=self._node,
+            camera=self._camera,
+            visit=visit.id,
+            frame=self._frame_index,
+            person=visit.person,
+            score=visit.verdict.score,
+            threshold=visit.verdict.threshold,
+            scores=visit.verdict.scores,
+            box=track.box,
+        )

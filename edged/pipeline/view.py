@@ -1,0 +1,32 @@
+"""A camera's rotation, zones and ignore masks."""
+
+import cv2
+import numpy as np
+
+from edged.api import Box, Frame, Pixels, SourceOptions
+
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+_MASK_SIDE = 512
+
+
+class View:
+    def __init__(self, source: SourceOptions) -> None:
+        self._rotate = source.rotate
+        self.mask: Pixels = np.full((_MASK_SIDE, _MASK_SIDE), 0 if source.zones else 255, np.uint8)
+        """255 where faces count, whatever the frame's size."""
+        for polygons, value in ((source.zones, 255), (source.ignore, 0)):
+            for polygon in polygons:
+                cv2.fillPoly(
+                    self.mask, [np.rint(np.array(polygon) * (_MASK_SIDE - 1)).astype(np.int32)], value
+                )
+
+    def turned(self, frame: Frame) -> Frame:
+        if not self._rotate:
+            return frame
+        turn, luma = _TURNS[self._rotate], np.rot90(frame.luma, -self._rotate // 90)
+        return Frame(lambda: cv2.rotate(frame.bgr, turn), frame.monotonic_s, frame.index, luma)
+
+    def counts(self, box: Box, picture: Pixels) -> bool:
+        """Whether the centre of a face is somewhere that is watched."""
+        x, y = np.clip(np.divide(box.centre, picture.shape[1::-1]), 0, 1) * (_MASK_SIDE - 1)
+        return bool(self.mask[int(y), int(x)])

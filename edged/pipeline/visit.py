@@ -1,0 +1,102 @@
+"""One tracked face: when it needs another look, and which events its verdicts cause."""
+
+import math
+
+from edged.api import EventType, Face, Identity, new_id
+from edged.config.recognition import VisitOptions
+from edged.recognition import SAME_FACE, UNCLEAR, Evidence, Verdict
+
+FIRST_GAP_S = 0.09
+LONGEST_GAP_S = 1.0
+CLEAR_LOOKS = 2
+"""A detector's passing false hit is no visit."""
+FAILED_CHECKS = 3
+"""After a jump in the track, this many looks in a row that are not the named face end the visit."""
+FAILED_CHECKS_WITHOUT_JUMP = 8
+
+
+class Visit:
+    def __init__(self, options: VisitOptions, verdict: Verdict) -> None:
+        self.id = new_id()
+        self.evidence = Evidence()
+        self.verdict = verdict
+        """What its events report: the naming verdict, or else the best so far."""
+        self.refusal: str | None = None
+        self.replaced = False
+        """Set once the face is someone else's."""
+        self._options = options
+        self._looks = 0
+        self._clear_looks = 0
+        self._looked_s = -math.inf
+        self._usable_s = 0.0
+        self._last_usable_s: float | None = None
+        self._said_unknown = False
+        self._sure_stretch = 0
+        self._looked_stretch = 0
+        self._failed_checks = 0
+
+    @property
+    def person(self) -> Identity | None:
+        return self.evidence.person
+
+    @property
+    def real(self) -> bool:
+        return self.person is not None or self._clear_looks >= CLEAR_LOOKS
+
+    def sure(self, stretch: int) -> bool:
+        """Whether nothing since the last check suggests another face."""
+        return stretch == self._sure_stretch and not self._failed_checks
+
+    def wants_look(self, now: float, stretch: int, eager: bool) -> bool:
+        if self.person and self.sure(stretch):
+            gap = FIRST_GAP_S if eager else self._options.recheck_s
+        elif stretch != self._looked_stretch:
+            gap = FIRST_GAP_S
+        else:
+            # Looks in quick succession say the same, and each raises the threshold.
+            gap = min(FIRST_GAP_S * 1.3 ** min(self._looks, 20), LONGEST_GAP_S / (3 if eager else 1))
+        return now - self._looked_s >= gap
+
+    def record(self, face: Face, verdict: Verdict, now: float, stretch: int) -> list[EventType]:
+        self._looks += 1
+        self._clear_looks += verdict.refusal != UNCLEAR
+        self._looked_s, self._looked_stretch, self.refusal = now, stretch, verdict.refusal
+        if verdict.refusal:
+            self._last_usable_s = None
+            return []
+        if self.person:
+            self._recheck(face, verdict, stretch)
+            return []
+        if verdict.person:
+            self.verdict, self.evidence.person = verdict, verdict.person
+            self._confirm(face, stretch)
+            return ["recognized"]
+        if self.verdict.person or self.verdict.score is None or (verdict.score or 0) > self.verdict.score:
+            self.verdict = verdict
+        self._usable_s += 0 if self._last_usable_s is None else now - self._last_usable_s
+        self._last_usable_s = now
+        return self._unknown() if self._usable_s >= self._options.unknown_after_s else []
+
+    def end(self) -> list[EventType]:
+        if not self.real:
+            return []
+        return ["left"] if self.person else [*self._unknown(), "left"]
+
+    def _unknown(self) -> list[EventType]:
+        said, self._said_unknown = self._said_unknown, True
+        return [] if said else ["unknown"]
+
+    def _confirm(self, face: Face, stretch: int) -> None:
+        self.evidence.anchor, self._sure_stretch, self._failed_checks, self._looks = face, stretch, 0, 0
+
+    def _recheck(self, face: Face, verdict: Verdict, stretch: int) -> None:
+        if verdict.sameness is None:
+            return
+        if verdict.person not in (None, self.person):
+            self.replaced = True
+        elif verdict.sameness >= SAME_FACE:
+            self._confirm(face, stretch)
+        else:
+            self._failed_checks += 1
+            jumped = stretch != self._sure_stretch
+            self.replaced = self._failed_checks >= (FAILED_CHECKS if jumped else FAILED_CHECKS_WITHOUT_JUMP)

@@ -1,0 +1,23 @@
+"""Looks in, verdicts out."""
+
+from edged.recognition.decision import Candidate, Verdict
+from edged.recognition.evidence import Evidence
+from edged.recognition.index import Index, Stage, Subject, TemplateLoader
+from edged.recognition.quality import UNCLEAR, Quality, assess
+from edged.recognition.recogniser import SAME_FACE, SUPPORT, Recogniser
+
+__all__ = [
+    "SAME_FACE",
+    "SUPPORT",
+    "UNCLEAR",
+    "Candidate",
+    "Evidence",
+    "Index",
+    "Quality",
+    "Recogniser",
+    "Stage",
+    "Subject",
+    "TemplateLoader",
+    "Verdict",
+    "assess",
+]

@@ -1,0 +1,68 @@
+"""When scores become a name."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from edged.api import Identity
+
+SMALLEST_GALLERY = 10
+"""A smaller gallery gets this one's threshold: a margin for cameras that the calibration never saw."""
+
+
+def visit_share(test: int) -> float:
+    """The part of a visit's allowance that its n-th test may use. The parts add up to 1, however many."""
+    return 2 / ((test + 1) * (test + 2))
+
+
+def threshold(people: int, false_match_rate: float, share: float = 1.0) -> float:
+    return math.log10(max(people, SMALLEST_GALLERY) / (false_match_rate * share))
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    identity: Identity
+    score: float
+    look_score: float
+    """From this look alone, without the visit's earlier ones."""
+    scores: Mapping[str, float | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    scores: Mapping[str, float | None]
+    """The best candidate's, by matcher."""
+    candidates: tuple[Candidate, ...] = ()
+    threshold: float | None = None
+    """None if the chain is uncalibrated."""
+    false_match_rate: float = 1.0
+    refusal: str | None = None
+    """Why the quality gate refused the face."""
+    veto: str | None = None
+    """Why no score, however high, would give a name."""
+    sameness: float | None = None
+    """In a visit that has a name: the evidence that this is still that face."""
+
+    @property
+    def score(self) -> float | None:
+        return self.candidates[0].score if self.candidates else None
+
+    @property
+    def reason(self) -> str | None:
+        """Why there is no name."""
+        if self.refusal or self.score is None:
+            return self.refusal or self.veto or "nobody to compare with"
+        if self.threshold is None:
+            return "uncalibrated"
+        return self.veto if self.score >= self.threshold else "below the threshold"
+
+    @property
+    def person(self) -> Identity | None:
+        return None if self.reason else self.candidates[0].identity
+
+    def at_rate(self, false_match_rate: float) -> "Verdict":
+        """The same evidence, judged under another limit on strangers."""
+        if self.threshold is None:
+            return self
+        moved = self.threshold + math.log10(self.false_match_rate / false_match_rate)
+        return replace(self, threshold=moved, false_match_rate=false_match_rate)

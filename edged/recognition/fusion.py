@@ -1,0 +1,85 @@
+"""Several matchers' scores in, one score out. Arrays are (stages, pairs), NaN where a stage gave no score."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edged.api import Floats
+from edged.config import Config
+from edged.recognition.calibration import Calibration, Fit, chain_key
+from edged.recognition.curve import Curve
+
+LEAD_SHARE = 0.9
+
+
+def weighted_mean(scores: Floats, weights: Floats) -> Floats:
+    """Over the stages that gave a score."""
+    present = weights @ ~np.isnan(scores)
+    total = weights @ np.where(np.isnan(scores), 0, scores)
+    return np.divide(total, present, out=np.full(total.shape, np.nan), where=present > 0)
+
+
+def any_correlation(calibrated: Floats, weights: Floats) -> Floats:
+    """A fused score that is valid however the stages are correlated.
+
+    Two tests share the allowance for strangers: the strongest stage alone, and the weighted mean less
+    log10(e) (the bound for a geometric mean of p-values). So a weak stage costs the strong one only 0.05,
+    and cannot overrule it.
+    """
+    lead = calibrated[weights.argmax()]
+    if np.count_nonzero(weights) == 1:
+        return np.asarray(lead)
+    mean = weighted_mean(calibrated, weights) - np.log10(np.e)
+    return np.asarray(np.fmax(lead + np.log10(LEAD_SHARE), mean + np.log10(1 - LEAD_SHARE)))
+
+
+def paper_weights(config: Config) -> list[float]:
+    """Eq. 8 of the ASIFT-PS paper: S = M + λ·L."""
+    return [config.fusion.balance if options.use == "ps" else 1.0 for options in config.matcher.values()]
+
+
+class Fusion:
+    def __init__(
+        self,
+        fingerprints: Sequence[str],
+        calibration: Calibration,
+        raw_weights: Sequence[float] | None = None,
+    ) -> None:
+        """With `raw_weights`, raw scores are added as in the paper, and their sum has its own calibration."""
+        fits = [calibration.fits.get(fingerprint) for fingerprint in fingerprints]
+        self.curves: list[Curve | None] = [fit and fit.curve for fit in fits]
+        self._on_raw = raw_weights is not None
+        self._raw_weights = np.array(raw_weights or [1.0] * len(fits))
+        self._strengths = np.array([max(fit.strength, 0.01) ** 2 if fit else 0.0 for fit in fits])
+        calibrated = [name for name, fit in zip(fingerprints, fits, strict=True) if fit]
+        key = chain_key(fingerprints, raw_weights) if self._on_raw else chain_key(calibrated)
+        self._joint: Fit | None = calibration.fits.get(key) if self._on_raw or len(calibrated) > 1 else None
+        self._weights = self._strengths
+        if self._joint and not self._on_raw:
+            self._weights = np.array([self._joint.weights.get(name, 0.0) for name in fingerprints])
+        self.can_name = self._joint is not None if self._on_raw else bool(calibrated)
+        self.lead = int(self._strengths.argmax())
+        """The strongest stage."""
+
+    def per_stage(self, raw: Floats) -> Floats:
+        """Calibrated scores; an uncalibrated stage keeps its raw ones."""
+        return np.array([curve(row) if curve else row for curve, row in zip(self.curves, raw, strict=True)])
+
+    def rank(self, raw: Floats, calibrated: Floats) -> Floats:
+        """Something to sort by while later stages have yet to run."""
+        if not self._on_raw:
+            mean = weighted_mean(calibrated, self._weights + 1e-6 * self._strengths)
+            if not np.isnan(mean).all():
+                return mean
+        return weighted_mean(raw, self._raw_weights) * self._raw_weights.sum()
+
+    def fuse(self, raw: Floats, calibrated: Floats) -> Floats:
+        if not self.can_name:
+            return self.rank(raw, calibrated)
+        if self._joint is None:
+            return any_correlation(calibrated, self._strengths)
+        if self._on_raw:
+            return self._joint.curve(self._raw_weights @ raw)
+        used = self._weights > 0
+        joint = self._joint.curve(self._weights[used] @ calibrated[used])
+        return np.where(np.isnan(joint), any_correlation(calibrated, self._strengths), joint)

@@ -1,0 +1,201 @@
+"""The one recogniser that the daemon, the commands, the evaluator and the console all call."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from edged.api import Context, Face, Pixels, Template
+from edged.config import Config
+from edged.parallel import per_thread
+from edged.recognition.calibration import Calibration
+from edged.recognition.chain import MatcherFailed, Probes, Scores, run_chain
+from edged.recognition.decision import Candidate, Verdict, threshold, visit_share
+from edged.recognition.evidence import Evidence
+from edged.recognition.fusion import Fusion, paper_weights
+from edged.recognition.index import Index, Stage, Subject, TemplateLoader
+from edged.recognition.quality import UNCLEAR, assess
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+CANDIDATES = 5
+SUPPORT = 2.0
+"""A score that backs a name without being enough for one: a stranger in a hundred reaches it."""
+SAME_FACE = 3.0
+"""The score that keeps a name in a re-check, where there is only one person to compare with."""
+
+
+def _call(stage: Stage, work: Callable[..., T], *arguments: object) -> T:
+    try:
+        return work(*arguments)
+    except Exception as error:
+        raise MatcherFailed(stage) from error
+
+
+class Recogniser:
+    """Faces in, verdicts out. One instance serves any number of threads."""
+
+    def __init__(self, config: Config, context: Context, calibration: Calibration | None = None) -> None:
+        self.decision = config.decision
+        self.detector = per_thread(lambda: config.detector.build(context))
+        self.detector_fingerprint = config.detector.fingerprint()
+        options = list(config.matcher.values())
+        # If every stage has a shortlist, the first has nothing to draw one from.
+        opener = options[0] if all(stage.shortlist for stage in options) else None
+        self.stages = tuple(
+            Stage(
+                name,
+                stage.build(context),
+                f"{config.detector.use}-{self.detector_fingerprint}/{stage.use}-{stage.fingerprint()}",
+                None if stage is opener else stage.shortlist or None,
+            )
+            for name, stage in config.matcher.items()
+        )
+        self.fusion = Fusion(
+            [stage.fingerprint for stage in self.stages],
+            calibration or Calibration.for_site(config.data_dir),
+            paper_weights(config) if config.fusion.use == "paper" else None,
+        )
+        self._no_scores = dict.fromkeys(config.matcher)
+        self._reported: set[str] = set()
+
+    @property
+    def warnings(self) -> list[str]:
+        """What start-up should say."""
+        warnings = [
+            f"The matcher {stage.name} is not calibrated for this detector and these options: it ranks people "
+            "but cannot cause a name. Run `edged calibrate`."
+            for stage, curve in zip(self.stages, self.fusion.curves, strict=True)
+            if curve is None
+        ]
+        if not warnings and not self.fusion.can_name:
+            return ["This fusion is not calibrated: it ranks people but names nobody. Run `edged calibrate`."]
+        return warnings
+
+    def find_faces(self, bgr: Pixels) -> list[Face]:
+        """The faces in a still photo, largest first. Doubtful ones count only if there is no clear one."""
+        detector = self.detector()
+        faces = [detector.refine(face) for face in detector.survey(bgr)]
+        clear = [face for face in faces if assess(face).refusal != UNCLEAR]
+        return sorted(clear or faces, key=lambda face: -face.box.area)
+
+    def index(self, people: Sequence[Subject], load: TemplateLoader, previous: Index | None = None) -> Index:
+        return Index(self.stages, people, load, previous)
+
+    def probes(self, face: Face) -> Probes:
+        def describe(stage: Stage) -> Template | None:
+            return face.once(stage.fingerprint, lambda: _call(stage, stage.matcher.describe, face))
+
+        return [describe(stage) for stage in self.stages]
+
+    def scores(self, face: Face, index: Index) -> Scores:
+        """Against everyone in an index that is not empty."""
+        return run_chain(self.stages, self.fusion, self.probes(face), index)
+
+    def judge(self, face: Face, index: Index, evidence: Evidence | None = None) -> Verdict:
+        """A photo's verdict or, with `evidence`, a visit's after one more look.
+
+        In a photo a refused face still gets its candidates; in a visit it is not worth matching.
+        """
+        refusal = assess(face).refusal
+        if evidence and evidence.person:  # They may have been renamed or removed since.
+            row = index.row_of.get(evidence.person.id)
+            evidence.person = None if row is None else index.people[row].identity
+        blank = Verdict(
+            self._no_scores, (), self._threshold(index, 1.0), self.decision.false_match_rate, refusal
+        )
+        if not index.people or (refusal and evidence):
+            return blank
+        try:
+            look = self.scores(face, index)
+            if evidence is None:
+                return self._decide(blank, look, look, index)
+            return self._judge_visit(blank, face, look, index, evidence)
+        except MatcherFailed as failure:
+            level = logging.DEBUG if str(failure) in self._reported else logging.ERROR
+            log.log(level, "The %s, so this look gives no name.", failure, exc_info=failure.__cause__)
+            self._reported.add(str(failure))
+            return replace(blank, veto=str(failure))
+
+    def _threshold(self, index: Index, share: float) -> float | None:
+        rate = self.decision.false_match_rate
+        return threshold(len(index.people), rate, share) if self.fusion.can_name else None
+
+    def _judge_visit(
+        self, blank: Verdict, face: Face, look: Scores, index: Index, evidence: Evidence
+    ) -> Verdict:
+        evidence.add(assess(face).weight, self.probes(face))
+        evidence.tests += 1
+        share, best = visit_share(evidence.tests), look
+        if pooled_probes := self._pool(face, evidence):
+            pooled = run_chain(self.stages, self.fusion, pooled_probes, index)
+            # The pool may speak only for someone whom this look supports: the face may have changed.
+            better = (pooled.fused > look.fused) & (look.fused >= SUPPORT)
+            best = Scores(
+                np.where(better, pooled.fused, look.fused), np.where(better, pooled.per_stage, look.per_stage)
+            )
+            share /= 2  # two tests
+        verdict = replace(blank, threshold=self._threshold(index, share))
+        if evidence.person:
+            sameness = float(look.fused[index.row_of[evidence.person.id]])
+            if sameness < SAME_FACE and evidence.anchor:
+                sameness = max(sameness, self.likeness(face, evidence.anchor))
+            verdict = replace(verdict, sameness=sameness)
+        return self._decide(verdict, best, look, index)
+
+    def _pool(self, face: Face, evidence: Evidence) -> Probes | None:
+        """The visit's looks as one probe, or None if no stage can combine them."""
+        pooled: list[Template | None] = []
+        for number, (stage, probe) in enumerate(zip(self.stages, self.probes(face), strict=True)):
+            probes, weights = evidence.looks(number) if probe is not None else ([], np.empty(0))
+            pooled.append(_call(stage, stage.matcher.pool, probes, weights) if len(probes) > 1 else None)
+        if all(probe is None for probe in pooled):
+            return None
+        return [own if probe is None else probe for probe, own in zip(pooled, self.probes(face), strict=True)]
+
+    def likeness(self, face: Face, other: Face) -> float:
+        """The strongest stage's calibrated score between two faces; 0 if it cannot say."""
+        stage, curve = self.stages[self.fusion.lead], self.fusion.curves[self.fusion.lead]
+        probe = self.probes(face)[self.fusion.lead]
+        template = other.once(
+            ("enrolled", stage.fingerprint), lambda: _call(stage, stage.matcher.enrol, other)
+        )
+        if curve is None or probe is None or template is None:
+            return 0.0
+        raw = _call(stage, lambda: stage.matcher.score(probe, stage.matcher.index([template])))
+        return float(curve(raw)[0])
+
+    def _decide(self, verdict: Verdict, best: Scores, look: Scores, index: Index) -> Verdict:
+        top = np.argpartition(-best.fused, min(CANDIDATES, len(best.fused) - 1))[:CANDIDATES]
+        rows = [
+            row for row in top[np.argsort(-best.fused[top], kind="stable")] if np.isfinite(best.fused[row])
+        ]
+        if not rows:
+            return replace(verdict, veto="no matcher could compare this face")
+        candidates = tuple(
+            Candidate(
+                index.people[row].identity,
+                float(best.fused[row]),
+                float(look.fused[row]),
+                {
+                    stage.name: None if np.isnan(score) else float(score)
+                    for stage, score in zip(self.stages, best.per_stage[:, row], strict=True)
+                },
+            )
+            for row in rows
+        )
+        return replace(
+            verdict, candidates=candidates, scores=candidates[0].scores, veto=self._veto(best, rows)
+        )
+
+    def _veto(self, scores: Scores, rows: Sequence[int]) -> str | None:
+        if len(rows) > 1 and scores.fused[rows[0]] - scores.fused[rows[1]] < self.decision.margin:
+            return "two people are too close to tell apart"
+        for stage, curve, own in zip(self.stages, self.fusion.curves, scores.per_stage, strict=True):
+            needed = np.fmax.reduce(own, initial=SUPPORT if curve else -np.inf)
+            if stage.name in self.decision.must_agree and not own[rows[0]] >= needed:
+                return f"{stage.name} does not agree"
+        return None
