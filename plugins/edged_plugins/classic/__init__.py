@@ -1,0 +1,6 @@
+"""What the Haar detector and the classic matchers are made of. Nothing here is a neural network."""
+
+from pathlib import Path
+
+FITTED = Path(__file__).parent / "fitted"
+"""Parameters fitted by `benchmarks/fit_classic`."""

@@ -1,0 +1,19 @@
+"""The `haar` detector."""
+
+from pydantic import Field
+
+from edged.api import Context, Detector, DetectorOptions
+
+
+class HaarOptions(DetectorOptions):
+    """Viola-Jones cascades for frontal faces and both profiles. Needs no download."""
+
+    use = "haar"
+    neutral = DetectorOptions.neutral | {"profiles"}
+
+    profiles: bool = Field(default=True, description="Also search for faces seen from the side.")
+
+    def build(self, context: Context) -> Detector:
+        from edged_plugins.classic.cascades import HaarDetector
+
+        return HaarDetector(profiles=self.profiles)
