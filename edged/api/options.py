@@ -68,6 +68,8 @@ class SourceOptions(StageOptions):
     kind = "camera"
     live: ClassVar[bool] = True
     """False for recordings: no frame is dropped, and time is the recording's own."""
+    continuous: ClassVar[bool] = True
+    """False where single pictures arrive now and then: silence is no fault, and each is a visit of its own."""
 
     url: str = Field(min_length=1, repr=False, description="Where the frames come from.")
     rotate: Literal[0, 90, 180, 270] = Field(default=0, description="Degrees to turn frames, clockwise.")
@@ -76,6 +78,15 @@ class SourceOptions(StageOptions):
         default=(), description="Only faces in these polygons count: [[[x, y], ...]], 0 to 1, after turning."
     )
     ignore: tuple[Polygon, ...] = Field(default=(), description="Faces in these polygons do not count.")
+
+    timeout_s: float = Field(
+        default=5, gt=0, le=600, description="A live camera that sends no frame for this long is reopened."
+    )
+    frozen_after_s: float = Field(
+        default=15,
+        ge=0,
+        description="A live camera that repeats its picture for this long is reopened; 0 never.",
+    )
 
     @classmethod
     def accepts(cls, url: str) -> bool:

@@ -14,7 +14,7 @@ MAX_PHOTO_PIXELS = 110_000_000
 FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "GIF", "TIFF", "BMP", "PPM")
 
 
-def load_photo(source: Path | bytes) -> Pixels:
+def load_photo(source: Path | bytes, max_pixels: int = MAX_PHOTO_PIXELS) -> Pixels:
     """A photo as upright 8-bit BGR, whatever its format, mode or file name."""
     import pillow_heif
     from PIL import Image, ImageOps, UnidentifiedImageError
@@ -27,11 +27,12 @@ def load_photo(source: Path | bytes) -> Pixels:
         with Image.open(
             io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS
         ) as image:
-            if image.width * image.height > MAX_PHOTO_PIXELS:
-                raise UserError(f"larger than the limit of {MAX_PHOTO_PIXELS // 10**6} megapixels")
+            if image.width * image.height > max_pixels:
+                raise UserError(f"larger than the limit of {max_pixels // 10**6} megapixels")
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
-                return cv2.cvtColor((np.asarray(image) >> 8).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+                grey: Pixels = (np.asarray(image) >> 8).astype(np.uint8)
+                return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
             rgb = image if image.mode == "RGB" else image.convert("RGB")
             return cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
     except UnidentifiedImageError:

@@ -19,7 +19,8 @@ from edged.api import (
     SinkOptions,
     SourceOptions,
 )
-from edged.config.door import DoorOptions
+from edged.config.audit import AuditOptions
+from edged.config.door import DoorOptions, door_problems
 from edged.config.fleet import FleetOptions
 from edged.config.metrics import MetricsOptions
 from edged.config.mqtt import MqttOptions
@@ -53,6 +54,7 @@ class Config(Options):
     metrics: MetricsOptions | None = None
     liveness: Annotated[LivenessOptions | None, stage_table("liveness", "minifasnet")] = None
     door: dict[Name, DoorOptions] = Field(default_factory=dict)
+    audit: AuditOptions = Field(default_factory=AuditOptions)
     web: WebOptions | None = None
     fleet: FleetOptions | None = None
 
@@ -63,6 +65,7 @@ class Config(Options):
             for name in self.decision.must_agree
             if name not in self.matcher
         ]
+        problems += door_problems(self.door, self.camera, self.liveness is not None, self.web is not None)
         if problems:
             raise Problems(problems)
         return self

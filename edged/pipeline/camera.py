@@ -82,6 +82,27 @@ class CameraPipeline:
                 )
         return step
 
+    def still(self, frame: Frame) -> Step:
+        """A picture on its own, as from a doorbell: each face is a whole visit of one look."""
+        frame = self._view.turned(frame)
+        self._frame_index = frame.index
+        step = Step(frame, [], [], [])
+        for found in self._detector.survey(frame.bgr):
+            if self._view.admits(found):
+                face, visit = (
+                    self._detector.refine(found),
+                    Visit(self._options, self._no_verdict, clear_looks=1),
+                )
+                verdict = self._judge(face, visit.evidence)
+                caused = visit.record(face, verdict, frame.monotonic_s, 0) + visit.end()
+                step.events.extend(self._event(event_type, visit, face.box) for event_type in caused)
+                if visit.real:
+                    step.looks.append(Look(visit.id, face, verdict, 0))
+                    step.sightings.append(
+                        Sighting(visit.id, face.box, visit.person, verdict.score, visit.refusal)
+                    )
+        return step
+
     def close(self) -> list[Event]:
         """End every open visit. The pipeline can then take frames again."""
         self._tracker.reset()
@@ -101,14 +122,16 @@ class CameraPipeline:
             return self._look(track, face, step)
         track.doubtful = not visit.real and verdict.refusal == UNCLEAR
         step.looks.append(Look(visit.id, face, verdict, track.stretch))
-        step.events.extend(self._event(event_type, visit, track) for event_type in caused)
+        step.events.extend(self._event(event_type, visit, track.box) for event_type in caused)
         return visit
 
     def _end(self, tracks: list[Track]) -> list[Event]:
         ended = [(track, self._visits.pop(track)) for track in tracks]
-        return [self._event(event_type, visit, track) for track, visit in ended for event_type in visit.end()]
+        return [
+            self._event(event_type, visit, track.box) for track, visit in ended for event_type in visit.end()
+        ]
 
-    def _event(self, event_type: EventType, visit: Visit, track: Track) -> Event:
+    def _event(self, event_type: EventType, visit: Visit, box: Box) -> Event:
         return Event(
             event_type=event_type,
             time=self._clock(),
@@ -120,5 +143,5 @@ class CameraPipeline:
             score=visit.verdict.score,
             threshold=visit.verdict.threshold,
             scores=visit.verdict.scores,
-            box=track.box,
+            box=box,
         )

@@ -36,7 +36,6 @@ class Tracker:
         self.tracks: list[Track] = []
         self._detector = detector
         self._view = view
-        self._min_face_px = source.min_face_px
         self._gate = MotionGate(source.min_face_px, view.mask)
         self._gone_after_s = gone_after_s
         self._followed_s = -math.inf
@@ -47,7 +46,7 @@ class Tracker:
         self._gate.reset()
 
     def update(self, frame: Frame) -> None:
-        """Afterwards, tracks whose `detected_s` is this frame's time have a fresh face, and lost ones are gone."""
+        """Drops lost tracks. Those whose `detected_s` becomes this frame's time have a fresh face."""
         now = frame.monotonic_s
         if now - self._followed_s < FOLLOW_EVERY_S:
             return
@@ -95,8 +94,7 @@ class Tracker:
         for region in regions:
             for found in self._detector.detect(region.cut(frame.bgr), min_face_px):
                 face = found.placed(frame.bgr, region.x, region.y)
-                large_enough = max(face.box.width, face.box.height) >= self._min_face_px
-                if large_enough and self._view.counts(face.box, frame.bgr) and not self._taken(face.box, now):
+                if self._view.admits(face) and not self._taken(face.box, now):
                     self._admit(face, now)
 
     def _admit(self, face: Face, now: float) -> None:

@@ -16,7 +16,7 @@ FAILED_CHECKS_WITHOUT_JUMP = 8
 
 
 class Visit:
-    def __init__(self, options: VisitOptions, verdict: Verdict) -> None:
+    def __init__(self, options: VisitOptions, verdict: Verdict, clear_looks: int = CLEAR_LOOKS) -> None:
         self.id = new_id()
         self.evidence = Evidence()
         self.verdict = verdict
@@ -26,7 +26,7 @@ class Visit:
         """Set once the face is someone else's."""
         self._options = options
         self._looks = 0
-        self._clear_looks = 0
+        self._clear_looks_needed = clear_looks
         self._looked_s = -math.inf
         self._usable_s = 0.0
         self._last_usable_s: float | None = None
@@ -41,7 +41,7 @@ class Visit:
 
     @property
     def real(self) -> bool:
-        return self.person is not None or self._clear_looks >= CLEAR_LOOKS
+        return self.person is not None or self._clear_looks_needed <= 0
 
     def sure(self, stretch: int) -> bool:
         """Whether nothing since the last check suggests another face."""
@@ -59,7 +59,7 @@ class Visit:
 
     def record(self, face: Face, verdict: Verdict, now: float, stretch: int) -> list[EventType]:
         self._looks += 1
-        self._clear_looks += verdict.refusal != UNCLEAR
+        self._clear_looks_needed -= verdict.refusal != UNCLEAR
         self._looked_s, self._looked_stretch, self.refusal = now, stretch, verdict.refusal
         if verdict.refusal:
             self._last_usable_s = None

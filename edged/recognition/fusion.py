@@ -7,7 +7,6 @@ import numpy as np
 from edged.api import Floats
 from edged.config import Config
 from edged.recognition.calibration import Calibration, Fit, chain_key
-from edged.recognition.curve import Curve
 
 LEAD_SHARE = 0.9
 
@@ -16,7 +15,7 @@ def weighted_mean(scores: Floats, weights: Floats) -> Floats:
     """Over the stages that gave a score."""
     present = weights @ ~np.isnan(scores)
     total = weights @ np.where(np.isnan(scores), 0, scores)
-    return np.divide(total, present, out=np.full(total.shape, np.nan), where=present > 0)
+    return np.asarray(total / np.where(present > 0, present, np.nan))
 
 
 def any_correlation(calibrated: Floats, weights: Floats) -> Floats:
@@ -47,7 +46,7 @@ class Fusion:
     ) -> None:
         """With `raw_weights`, raw scores are added as in the paper, and their sum has its own calibration."""
         fits = [calibration.fits.get(fingerprint) for fingerprint in fingerprints]
-        self.curves: list[Curve | None] = [fit and fit.curve for fit in fits]
+        self.curves = [fit.curve if fit else None for fit in fits]
         self._on_raw = raw_weights is not None
         self._raw_weights = np.array(raw_weights or [1.0] * len(fits))
         self._strengths = np.array([max(fit.strength, 0.01) ** 2 if fit else 0.0 for fit in fits])
@@ -71,7 +70,7 @@ class Fusion:
             mean = weighted_mean(calibrated, self._weights + 1e-6 * self._strengths)
             if not np.isnan(mean).all():
                 return mean
-        return weighted_mean(raw, self._raw_weights) * self._raw_weights.sum()
+        return weighted_mean(raw, self._raw_weights) * float(self._raw_weights.sum())
 
     def fuse(self, raw: Floats, calibrated: Floats) -> Floats:
         if not self.can_name:

@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from edged.api import Context, Face, Pixels, Template
+from edged.api import Context, DetectorOptions, Face, MatcherOptions, Pixels, Template
 from edged.config import Config
 from edged.parallel import per_thread
 from edged.recognition.calibration import Calibration
@@ -26,6 +26,17 @@ SUPPORT = 2.0
 """A score that backs a name without being enough for one: a stranger in a hundred reaches it."""
 SAME_FACE = 3.0
 """The score that keeps a name in a re-check, where there is only one person to compare with."""
+
+
+class Weighed(NamedTuple):
+    visit: Scores
+    look: Scores
+    share: float
+    """The part of the visit's allowance for strangers that this look may use."""
+
+
+def stage_fingerprint(detector: DetectorOptions, matcher: MatcherOptions) -> str:
+    return f"{detector.use}-{detector.fingerprint()}/{matcher.use}-{matcher.fingerprint()}"
 
 
 def _call(stage: Stage, work: Callable[..., T], *arguments: object) -> T:
@@ -49,7 +60,7 @@ class Recogniser:
             Stage(
                 name,
                 stage.build(context),
-                f"{config.detector.use}-{self.detector_fingerprint}/{stage.use}-{stage.fingerprint()}",
+                stage_fingerprint(config.detector, stage),
                 None if stage is opener else stage.shortlist or None,
             )
             for name, stage in config.matcher.items()
@@ -66,8 +77,8 @@ class Recogniser:
     def warnings(self) -> list[str]:
         """What start-up should say."""
         warnings = [
-            f"The matcher {stage.name} is not calibrated for this detector and these options: it ranks people "
-            "but cannot cause a name. Run `edged calibrate`."
+            f"The matcher {stage.name} is not calibrated for this detector and these options: it ranks "
+            "people but cannot cause a name. Run `edged calibrate`."
             for stage, curve in zip(self.stages, self.fusion.curves, strict=True)
             if curve is None
         ]
@@ -110,10 +121,10 @@ class Recogniser:
         if not index.people or (refusal and evidence):
             return blank
         try:
+            if evidence:
+                return self._judge_visit(blank, face, index, evidence)
             look = self.scores(face, index)
-            if evidence is None:
-                return self._decide(blank, look, look, index)
-            return self._judge_visit(blank, face, look, index, evidence)
+            return self._decide(blank, look, look, index)
         except MatcherFailed as failure:
             level = logging.DEBUG if str(failure) in self._reported else logging.ERROR
             log.log(level, "The %s, so this look gives no name.", failure, exc_info=failure.__cause__)
@@ -124,20 +135,25 @@ class Recogniser:
         rate = self.decision.false_match_rate
         return threshold(len(index.people), rate, share) if self.fusion.can_name else None
 
-    def _judge_visit(
-        self, blank: Verdict, face: Face, look: Scores, index: Index, evidence: Evidence
-    ) -> Verdict:
+    def weigh(self, face: Face, index: Index, evidence: Evidence) -> Weighed:
+        """Add a look to a visit's evidence, and score both against everyone in an index that is not empty."""
+        look = self.scores(face, index)
         evidence.add(assess(face).weight, self.probes(face))
         evidence.tests += 1
-        share, best = visit_share(evidence.tests), look
-        if pooled_probes := self._pool(face, evidence):
-            pooled = run_chain(self.stages, self.fusion, pooled_probes, index)
-            # The pool may speak only for someone whom this look supports: the face may have changed.
-            better = (pooled.fused > look.fused) & (look.fused >= SUPPORT)
-            best = Scores(
-                np.where(better, pooled.fused, look.fused), np.where(better, pooled.per_stage, look.per_stage)
-            )
-            share /= 2  # two tests
+        share = visit_share(evidence.tests)
+        pooled_probes = self._pool(face, evidence)
+        if pooled_probes is None:
+            return Weighed(look, look, share)
+        pooled = run_chain(self.stages, self.fusion, pooled_probes, index)
+        # The pool may speak only for someone whom this look supports: the face may have changed.
+        better = (pooled.fused > look.fused) & (look.fused >= SUPPORT)
+        best = Scores(
+            np.where(better, pooled.fused, look.fused), np.where(better, pooled.per_stage, look.per_stage)
+        )
+        return Weighed(best, look, share / 2)  # two tests
+
+    def _judge_visit(self, blank: Verdict, face: Face, index: Index, evidence: Evidence) -> Verdict:
+        best, look, share = self.weigh(face, index, evidence)
         verdict = replace(blank, threshold=self._threshold(index, share))
         if evidence.person:
             sameness = float(look.fused[index.row_of[evidence.person.id]])

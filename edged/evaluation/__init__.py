@@ -1,0 +1,1 @@
+"""Measuring and calibrating a chain on labelled photos."""

@@ -1,0 +1,124 @@
+"""What the recogniser extracts from labelled photos, optionally cached between runs."""
+
+import hashlib
+import os
+import threading
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from edged.api import Box, Face, Floats, Identity, Pixels, Template, load_photo
+from edged.evaluation.conditions import degrade
+from edged.evaluation.samples import Sample
+from edged.parallel import cores, parallel_map
+from edged.recognition import Index, Recogniser, Stage, Subject, assess
+
+
+class Features:
+    """Each sample stands for the largest face in its photo. A photo that cannot be read raises `UserError`."""
+
+    def __init__(self, recogniser: Recogniser, cache_dir: Path | None = None) -> None:
+        self.recogniser = recogniser
+        self._cache_dir = cache_dir
+        self.face = lru_cache(4 * cores())(self._face)
+
+    def _cached(self, key: Sequence[str], make: Callable[[], Template | None]) -> Template | None:
+        if self._cache_dir is None:
+            return make()
+        name = hashlib.sha256("\n".join(key).encode(errors="surrogateescape")).hexdigest()
+        path = self._cache_dir / name[:2] / f"{name[2:32]}.npz"
+        if path.exists():
+            with np.load(path) as stored:
+                return dict(stored) or None
+        arrays = make()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f"{os.getpid()}-{threading.get_ident()}.npz")
+        np.savez(partial, allow_pickle=False, **(arrays or {}))
+        partial.replace(path)
+        return arrays
+
+    def picture(self, sample: Sample) -> Pixels:
+        clean = self.face(replace(sample, condition=None)) if sample.condition else None
+        if sample.condition is None or clean is None:
+            return load_photo(sample.path)
+        seed = zlib.crc32(os.fsencode(sample.person + sample.path.name))
+        return degrade(clean.bgr, clean.box, sample.condition, seed)
+
+    def _face(self, sample: Sample) -> Face | None:
+        bgr = self.picture(sample)
+
+        def detect() -> Template | None:
+            for face in self.recogniser.find_faces(bgr):
+                marks = {} if face.landmarks is None else {"landmarks": face.landmarks}
+                return {"box": np.array(face.box), "confidence": np.array(face.confidence), **marks}
+            return None
+
+        found = self._cached([self.recogniser.detector_fingerprint, sample.key], detect)
+        if found is None:
+            return None
+        return Face(bgr, Box(*found["box"].tolist()), found.get("landmarks"), float(found["confidence"]))
+
+    def probe(self, sample: Sample) -> Face | None:
+        """The face with all that the recogniser needs worked out, and without its picture, to save memory."""
+        face = self.face(sample)
+        if face is None:
+            return None
+        bare = replace(face, bgr=face.bgr[:0, :0].copy())
+        bare.memo["quality"] = assess(face)
+        for stage in self.recogniser.stages:
+            bare.memo[stage.fingerprint] = self._described(stage, sample, "describe")
+        return bare
+
+    def _described(self, stage: Stage, sample: Sample, method: str) -> Template | None:
+        def make() -> Template | None:
+            face = self.face(sample)
+            return getattr(stage.matcher, method)(face) if face else None
+
+        return self._cached([method, stage.fingerprint, sample.key], make)
+
+    def template(self, stage: Stage, sample: Sample) -> Template | None:
+        return self._described(stage, sample, "enrol")
+
+    def index(self, people: Mapping[str, Sequence[Sample]]) -> Index:
+        """These people enrolled, each with their label as both id and name."""
+        samples = {sample.key: sample for photos in people.values() for sample in photos}
+
+        def load(stage: Stage, keys: Sequence[str]) -> list[Template | None]:
+            return list(parallel_map(lambda key: self.template(stage, samples[key]), keys))
+
+        subjects = [
+            Subject(Identity(name, name), tuple(s.key for s in photos)) for name, photos in people.items()
+        ]
+        return self.recogniser.index(subjects, load)
+
+    def usable(self, samples: Sequence[Sample]) -> list[Sample]:
+        """Those with a face that passes the quality gate."""
+
+        def passes(sample: Sample) -> bool:
+            face = self.face(sample)
+            return face is not None and assess(face).refusal is None
+
+        return [sample for sample, ok in zip(samples, parallel_map(passes, samples), strict=True) if ok]
+
+    def raw_scores(self, stage: Stage, probes: Sequence[Sample], enrolled: Sequence[Sample]) -> Floats:
+        """(probes, enrolled), with no shortlist; NaN where the matcher has nothing to say."""
+
+        def make() -> Template:
+            templates = list(parallel_map(lambda sample: self.template(stage, sample), enrolled))
+            columns = [column for column, template in enumerate(templates) if template is not None]
+            index = stage.matcher.index([t for t in templates if t is not None]) if columns else None
+
+            def row(sample: Sample) -> Floats:
+                scores = np.full(len(enrolled), np.nan, np.float32)
+                if columns and (probe := self._described(stage, sample, "describe")) is not None:
+                    scores[columns] = stage.matcher.score(probe, index)
+                return scores
+
+            return {"raw": np.array(list(parallel_map(row, probes))).reshape(len(probes), len(enrolled))}
+
+        keys = [stage.fingerprint, *(s.key for s in probes), "against", *(s.key for s in enrolled)]
+        return (self._cached(keys, make) or {})["raw"]

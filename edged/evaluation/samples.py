@@ -1,0 +1,60 @@
+"""Labelled photos."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+from edged.api import UserError
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    person: str
+    path: Path
+    condition: str | None = None
+    """One of `conditions.CONDITIONS`, for a degraded copy."""
+
+    @property
+    def key(self) -> str:
+        """Changes when the file does."""
+        stat = self.path.stat()
+        return f"{self.path.absolute()}|{stat.st_size}|{stat.st_mtime_ns}|{self.condition}"
+
+
+def read_people(folder: Path) -> list[Sample]:
+    """FOLDER/<person>/<photos>, in sorted order."""
+    if not folder.is_dir():
+        raise UserError(f"{folder} is not a folder.")
+    samples = [
+        Sample(path.relative_to(folder).parts[0], path)
+        for path in sorted(folder.glob("*/**/*"))
+        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+    if not samples:
+        raise UserError(
+            f"{folder} holds no photos. It needs a folder for each person: {folder}/<name>/<photos>."
+        )
+    return samples
+
+
+def by_person(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
+    people = defaultdict(list)
+    for sample in samples:
+        people[sample.person].append(sample)
+    return dict(people)
+
+
+def spread(samples: list[Sample], count: int) -> list[Sample]:
+    """At most `count` of them, evenly spaced."""
+    count = min(count, len(samples))
+    return [samples[number * len(samples) // count] for number in range(count)]
+
+
+def balanced(samples: Iterable[Sample], most: int) -> list[Sample]:
+    """At most `most` photos, shared evenly among as many people as can have two."""
+    people = list(by_person(samples).values())[: most // 2]
+    each = -(-most // max(1, len(people)))
+    rounds = zip_longest(*(spread(photos, each) for photos in people))
+    return [sample for photos in rounds for sample in photos if sample][:most]
