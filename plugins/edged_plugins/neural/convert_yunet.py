@@ -1,0 +1,46 @@
+"""Rebuilds YuNet, whose published file takes only 640x640 pictures, for any multiple of 32."""
+
+from pathlib import Path
+
+import numpy as np
+
+from edged_plugins.neural.graph import Graph, Layer, attributes_of, read_graph
+
+
+def convert(source: Path) -> bytes:
+    """BGR 0-255, (1, 3, height, width) in; (15, cells) out, for the cells of stride 8, then 16, then 32.
+
+    The rows are the score, the box (4) and the landmarks (10).
+    """
+    nodes, values = read_graph(source)
+    made_by = {node.output[0]: node for node in nodes}
+
+    def head(name: str) -> tuple[str, Layer, Layer]:
+        """The feature map behind an output, and the pointwise and depthwise layers between the two."""
+        while made_by[name].op_type != "Conv":
+            name = made_by[name].input[0]
+        second = made_by[name]
+        first = made_by[second.input[0]]
+        pointwise, depthwise = (Layer(*(values[key] for key in node.input[1:])) for node in (first, second))
+        return first.input[0], pointwise, depthwise
+
+    graph = Graph()
+    copies = {"input": "input"}
+
+    def copy(name: str) -> str:
+        if name not in copies:
+            node = made_by[name]
+            inputs = [values[key] if key in values else copy(key) for key in node.input]
+            copies[name] = graph.add(node.op_type, *inputs, **attributes_of(node))
+        return copies[name]
+
+    levels = []
+    for stride in (8, 16, 32):
+        # Four narrow heads cost more than one of 16 channels, which fits the vector units.
+        features, *stages = zip(*(head(f"{kind}_{stride}") for kind in ("cls", "obj", "bbox", "kps")), strict=True)
+        first, second = (Layer(*map(np.concatenate, zip(*layers, strict=True))) for layers in stages)
+        x = graph.conv(graph.conv(copy(features[0]), first), second, pad=1, depthwise=True)
+        levels.append(graph.add("Reshape", x, np.array([16, -1])))
+    logits, shapes = graph.add_many(2, "Split", graph.add("Concat", *levels, axis=1), np.array([2, 14]))
+    score = graph.add("Sqrt", graph.add("ReduceProd", graph.add("Sigmoid", logits), axes=[0]))
+    return graph.serialised([1, 3, "height", "width"], graph.add("Concat", score, shapes, axis=0))

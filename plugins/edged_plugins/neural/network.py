@@ -1,0 +1,77 @@
+"""Runs models on onnxruntime."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import numpy as np
+import onnxruntime
+
+from edged.api import Context, Floats, ModelFile, Pixels, UserError
+from edged_plugins.neural.conversions import converted
+from edged_plugins.neural.options import RuntimeOptions
+
+
+def planes(picture: Pixels) -> Floats:
+    """(height, width, 3) as the (1, 3, height, width) floats that networks take."""
+    return np.ascontiguousarray(picture.transpose(2, 0, 1)[None], np.float32)
+
+
+def _short(provider: str) -> str:
+    return provider.lower().removesuffix("executionprovider")
+
+
+def _require(wanted: Sequence[str], present: Sequence[str], problem: str) -> list[str]:
+    full_names = {_short(name): name for name in present}
+    for name in wanted:
+        if _short(name) not in full_names:
+            raise UserError(
+                f"The execution provider {name!r} {problem} (onnxruntime offers {', '.join(full_names)}). "
+                "Install an onnxruntime build and the drivers for it, or change `providers`."
+            )
+    return list(dict.fromkeys(full_names[_short(name)] for name in wanted))
+
+
+class Network:
+    """A model with one input. Several threads may run it at once."""
+
+    def __init__(self, model: Path | bytes, options: RuntimeOptions, context: Context) -> None:
+        providers = _require(options.providers, onnxruntime.get_available_providers(), "is not installed")
+        settings = onnxruntime.SessionOptions()
+        settings.intra_op_num_threads = options.threads
+        settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        settings.log_severity_level = 3
+        # TensorRT takes minutes to build an engine.
+        engines = {"trt_engine_cache_enable": "1", "trt_engine_cache_path": str(context.state_dir)}
+        self._session = onnxruntime.InferenceSession(
+            model,
+            settings,
+            providers,
+            [engines if _short(name) == "tensorrt" else {} for name in providers],
+            enable_fallback=False,
+        )
+        # onnxruntime goes on without a provider whose libraries fail to load.
+        _require(options.providers, self._session.get_providers(), "is installed but did not start")
+        self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, batch: Floats) -> Floats:
+        """The first output."""
+        output: Floats = self._session.run(None, {self._input: batch})[0]
+        return output
+
+
+_in_use: WeakValueDictionary[object, Network] = WeakValueDictionary()
+_loading = threading.Lock()
+
+
+def pinned_network(file: ModelFile, converter: str, options: RuntimeOptions, context: Context) -> Network:
+    """A maker's model, converted by the named module. Threads that ask for the same one share it."""
+    source = context.model(file)
+    key = (source, context.state_dir, options.providers, options.threads)
+    with _loading:
+        network = _in_use.get(key)
+        if network is None:
+            model = converted(source, file.sha256, converter, context.state_dir / "models")
+            network = _in_use[key] = Network(model, options, context)
+        return network
