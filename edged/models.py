@@ -89,7 +89,9 @@ def _store(content: bytes, path: Path) -> None:
             draft.chmod(0o644)  # Public files, which the service user must be able to read.
             draft.replace(path)
     except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}. Set `models_dir` to a writable folder.") from None
+        raise UserError(
+            f"Cannot write {path}: {error.strerror}. Set `models_dir` to a writable folder."
+        ) from None
 
 
 def fetch(
@@ -104,7 +106,9 @@ def fetch(
         return False
     origin = from_dir / file.name if from_dir else address(file)
     try:
-        content = _read(origin.open("rb") if isinstance(origin, Path) else _open(origin, answer_within_s), file)
+        content = _read(
+            origin.open("rb") if isinstance(origin, Path) else _open(origin, answer_within_s), file
+        )
     except (OSError, http.client.HTTPException) as error:
         raise Unavailable(f"cannot read {origin}: {getattr(error, 'strerror', None) or error}") from None
     if hashlib.sha256(content).hexdigest() != file.sha256:

@@ -66,7 +66,7 @@ class Yunet(Detector):
         return hit.face(face.bgr, confidence(hit.score))
 
     def _scan(self, bgr: Pixels, scale: float) -> list[Hit]:
-        """The picture at this scale, and smaller again while it could hold a face too large for the network."""
+        """The picture at this scale, and smaller again while a face could be too large for the network."""
         view = reduced(bgr, scale)
         hits = hits_in(self._network, padded(view), self._min_score)
         if min(view.shape[:2]) > LARGEST_PX:
@@ -77,7 +77,9 @@ class Yunet(Detector):
     def _whole(self, bgr: Pixels, degrees: float) -> list[Hit]:
         """The picture turned, with a black margin: for a face that fills it or leans far over."""
         height, width = bgr.shape[:2]
-        window = Window.at(bgr, complex(width, height) / 2, 1.3 * max(width, height), math.radians(degrees), 192)
+        window = Window.at(
+            bgr, complex(width, height) / 2, 1.3 * max(width, height), math.radians(degrees), 192
+        )
         hits = hits_in(self._network, window.bgr, self._min_score)
         return [hit.moved(window.factor, window.shift) for hit in hits]
 

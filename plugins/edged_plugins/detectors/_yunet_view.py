@@ -40,7 +40,9 @@ class Hit(NamedTuple):
         return cmath.phase((left_corner + right_corner - left_eye - right_eye) / 1j)
 
     def moved(self, factor: complex, shift: complex) -> "Hit":
-        return Hit(self.centre * factor + shift, self.size * abs(factor), self.points * factor + shift, self.score)
+        return Hit(
+            self.centre * factor + shift, self.size * abs(factor), self.points * factor + shift, self.score
+        )
 
     def mirrored(self, width: int) -> "Hit":
         points = width - 1 - self.points.conj()[MIRRORED_ORDER]
@@ -52,7 +54,8 @@ class Hit(NamedTuple):
 
 
 def mean_of(hits: list[Hit]) -> Hit:
-    return Hit(*(sum(values) / len(hits) for values in zip(*hits, strict=True)))
+    means: list[Any] = [sum(values) / len(hits) for values in zip(*hits, strict=True)]
+    return Hit(*means)
 
 
 @lru_cache(maxsize=32)

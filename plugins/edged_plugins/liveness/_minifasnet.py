@@ -13,7 +13,9 @@ def surroundings(bgr: Pixels, box: Box, widening: float) -> Pixels:
     """The widened box at 80x80 px. As in training, it is shrunk and moved to stay inside the picture."""
     height, width = bgr.shape[:2]
     wide = box.scaled(min(widening, width / box.width, height / box.height))
-    inside = wide._replace(x=min(max(wide.x, 0), width - wide.width), y=min(max(wide.y, 0), height - wide.height))
+    inside = wide._replace(
+        x=min(max(wide.x, 0), width - wide.width), y=min(max(wide.y, 0), height - wide.height)
+    )
     return cv2.resize(inside.cut(bgr), (80, 80))
 
 

@@ -14,10 +14,14 @@ def _weights(name: str, sha256: str, size_bytes: int) -> ModelFile:
 
 
 NEAR = _weights(
-    "2.7_80x80_MiniFASNetV2.pth", "a5eb02e1843f19b5386b953cc4c9f011c3f985d0ee2bb9819eea9a142099bec0", 1_849_453
+    "2.7_80x80_MiniFASNetV2.pth",
+    "a5eb02e1843f19b5386b953cc4c9f011c3f985d0ee2bb9819eea9a142099bec0",
+    1_849_453,
 )
 WIDE = _weights(
-    "4_0_0_80x80_MiniFASNetV1SE.pth", "84ee1d37d96894d5e82de5a57df044ef80a58be2b218b5ed7cdfd875ec2f5990", 1_856_130
+    "4_0_0_80x80_MiniFASNetV1SE.pth",
+    "84ee1d37d96894d5e82de5a57df044ef80a58be2b218b5ed7cdfd875ec2f5990",
+    1_856_130,
 )
 
 

@@ -16,7 +16,9 @@ class OnnxOptions(RuntimeOptions, MatcherOptions):
     use = "onnx"
 
     file: ConfigPath = Field(description="The ONNX model: one float picture in, one embedding out.")
-    input_size: int = Field(default=112, ge=16, le=1024, description="The side of the model's input, in pixels.")
+    input_size: int = Field(
+        default=112, ge=16, le=1024, description="The side of the model's input, in pixels."
+    )
     layout: Literal["nchw", "nhwc"] = Field(default="nchw", description="Channels first, or last.")
     colour: Literal["rgb", "bgr"] = Field(default="rgb", description="The order of the model's channels.")
     mean: float | tuple[float, float, float] = Field(

@@ -16,7 +16,7 @@ VERSION = 1
 
 
 def converted(source: Path, sha256: str, converter: str, folder: Path) -> Path | bytes:
-    """The ONNX model that the module `converter` makes of `source`: its file, or itself if none can be written.
+    """What the module `converter` makes of `source`: a file, or the content if none can be written.
 
     A file's name ends in its own hash, so one that a power cut damaged is made again.
     """
@@ -33,5 +33,7 @@ def converted(source: Path, sha256: str, converter: str, folder: Path) -> Path |
             Path(aside, path.name).write_bytes(model)
             return Path(aside, path.name).replace(path)
     except OSError as error:
-        log.warning("Cannot write to %s (%s), so %s is converted at every start.", folder, error.strerror, source.name)
+        log.warning(
+            "Cannot write to %s (%s), so %s is converted at every start.", folder, error.strerror, source.name
+        )
         return model

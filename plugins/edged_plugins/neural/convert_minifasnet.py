@@ -9,7 +9,7 @@ from edged_plugins.neural.torch_file import read_tensors
 
 
 class _Builder:
-    """The weights' shapes and names say which of the two networks this is. Values in the graph are negated."""
+    """The weights' shapes and names say which network this is. Values in the graph are negated."""
 
     def __init__(self, tensors: dict[str, Floats]) -> None:
         self.tensors = {name.removeprefix("module."): tensor for name, tensor in tensors.items()}
@@ -23,7 +23,9 @@ class _Builder:
         layer = self.layer(f"{name}.conv", f"{name}.bn")
         _, inputs, _, size = layer.weight.shape
         slopes = self.tensors.get(f"{name}.prelu.weight")
-        return self.graph.negated_conv(x, layer, slopes, stride=stride, pad=int(size == 3), depthwise=inputs == 1)
+        return self.graph.negated_conv(
+            x, layer, slopes, stride=stride, pad=int(size == 3), depthwise=inputs == 1
+        )
 
     def bottleneck(self, x: str, name: str, stride: int = 1) -> str:
         wide = self.unit(self.unit(x, f"{name}.conv"), f"{name}.conv_dw", stride)
@@ -34,7 +36,9 @@ class _Builder:
         graph = self.graph
         gate = graph.add("Neg", graph.add("GlobalAveragePool", x))
         for number, activation in ((1, "Relu"), (2, "Sigmoid")):
-            gate = graph.add(activation, graph.conv(gate, self.layer(f"{name}.fc{number}", f"{name}.bn{number}")))
+            gate = graph.add(
+                activation, graph.conv(gate, self.layer(f"{name}.fc{number}", f"{name}.bn{number}"))
+            )
         return graph.add("Mul", x, gate)
 
     def network(self) -> bytes:

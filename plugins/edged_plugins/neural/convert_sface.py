@@ -32,7 +32,7 @@ def convert(source: Path) -> bytes:
     """RGB 0-255, (1, 3, 112, 112) in; the embedding out."""
     nodes, values = read_graph(source)
     graph = Graph()
-    minus_x = graph.add("Mul", graph.add("Sub", np.float32([127.5]), "input"), np.float32([1 / 128]))
+    minus_x = graph.add("Mul", graph.add("Sub", np.array(127.5, "f4"), "input"), np.array(1 / 128, "f4"))
     norms = []
     for node in nodes:
         settings = attributes_of(node)

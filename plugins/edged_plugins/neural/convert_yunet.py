@@ -37,7 +37,9 @@ def convert(source: Path) -> bytes:
     levels = []
     for stride in (8, 16, 32):
         # Four narrow heads cost more than one of 16 channels, which fits the vector units.
-        features, *stages = zip(*(head(f"{kind}_{stride}") for kind in ("cls", "obj", "bbox", "kps")), strict=True)
+        features, *stages = zip(
+            *(head(f"{kind}_{stride}") for kind in ("cls", "obj", "bbox", "kps")), strict=True
+        )
         first, second = (Layer(*map(np.concatenate, zip(*layers, strict=True))) for layers in stages)
         x = graph.conv(graph.conv(copy(features[0]), first), second, pad=1, depthwise=True)
         levels.append(graph.add("Reshape", x, np.array([16, -1])))

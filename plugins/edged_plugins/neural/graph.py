@@ -55,7 +55,9 @@ class Graph:
     def add(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         return self.add_many(1, operator, *inputs, **attributes)[0]
 
-    def add_many(self, count: int, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> list[str]:
+    def add_many(
+        self, count: int, operator: str, *inputs: str | NDArray[Any], **attributes: Any
+    ) -> list[str]:
         """Add an operator that has `count` outputs."""
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         outputs = [f"value{len(self._nodes)}.{number}" for number in range(count)]

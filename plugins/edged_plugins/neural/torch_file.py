@@ -1,19 +1,22 @@
 """Reads the float tensors of a PyTorch state dictionary in the older, unzipped format.
 
-The file is five pickles and then the raw storages. The pickles are only disassembled, as text might be: nothing
+The file is five pickles and then the raw storages. The pickles are only disassembled: nothing
 that they name is imported or called.
 """
 
 import math
 import pickletools
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from edged.api import Floats
 
-_ITEM_TYPES = {"torch FloatStorage": np.dtype("<f4"), "torch LongStorage": np.dtype("<i8")}
+_ITEM_TYPES: dict[str, np.dtype[Any]] = {
+    "torch FloatStorage": np.dtype("<f4"),
+    "torch LongStorage": np.dtype("<i8"),
+}
 
 
 def _literals(stream: IO[bytes]) -> list[str | int]:
@@ -40,10 +43,16 @@ def read_tensors(path: Path) -> dict[str, Floats]:
             name, _, _, item_type, key = listing[at - 2 : at + 3]
             end = listing.index("collections OrderedDict", at)
             shape_and_strides = [int(number) for number in listing[at + 6 : end]]
-            layouts[key] = str(name), _ITEM_TYPES[str(item_type)], shape_and_strides[: len(shape_and_strides) // 2]
+            layouts[key] = (
+                str(name),
+                _ITEM_TYPES[str(item_type)],
+                shape_and_strides[: len(shape_and_strides) // 2],
+            )
         tensors = {}
         for key in storage_keys:
             name, dtype, shape = layouts[key]
             stream.read(8)  # the count again
-            tensors[name] = np.frombuffer(stream.read(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
+            tensors[name] = np.frombuffer(stream.read(math.prod(shape) * dtype.itemsize), dtype).reshape(
+                shape
+            )
     return {name: tensor for name, tensor in tensors.items() if tensor.dtype.kind == "f"}
