@@ -1,6 +1,6 @@
 """Refits the shipped calibration: `python -m benchmarks.calibrate [--quick] [--detector NAME] [MATCHER...]`.
 
-Scores are cached, so only what has changed is computed again. Fits of stages that no longer exist are dropped.
+Scores are cached, so only what has changed is computed. Fits of stages that no longer exist are dropped.
 """
 
 import argparse

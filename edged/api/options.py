@@ -69,7 +69,7 @@ class SourceOptions(StageOptions):
     live: ClassVar[bool] = True
     """False for recordings: no frame is dropped, and time is the recording's own."""
     continuous: ClassVar[bool] = True
-    """False where single pictures arrive now and then: silence is no fault, and each is a visit of its own."""
+    """False where single pictures arrive now and then: silence is no fault, and each is a whole visit."""
 
     url: str = Field(min_length=1, repr=False, description="Where the frames come from.")
     rotate: Literal[0, 90, 180, 270] = Field(default=0, description="Degrees to turn frames, clockwise.")

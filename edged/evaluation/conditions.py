@@ -32,7 +32,7 @@ def degrade(bgr: Pixels, box: Box, name: str, seed: int) -> Pixels:
     scale, side = condition.face_px / box.side, round(condition.face_px * 2.2)
     x, y = box.centre
     matrix = np.array([[scale, 0, side / 2 - x * scale], [0, scale, side / 2 - y * scale]])
-    picture = warp(bgr, matrix, (side, side)).astype(np.float32) * condition.gain
+    picture: Pixels = warp(bgr, matrix, (side, side)).astype(np.float32) * condition.gain
     if condition.grey:
         picture = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
     if condition.blur_px:

@@ -19,7 +19,7 @@ from edged.recognition import Index, Recogniser, Stage, Subject, assess
 
 
 class Features:
-    """Each sample stands for the largest face in its photo. A photo that cannot be read raises `UserError`."""
+    """Each sample stands for the largest face in its photo. An unreadable photo raises `UserError`."""
 
     def __init__(self, recogniser: Recogniser, cache_dir: Path | None = None) -> None:
         self.recogniser = recogniser
