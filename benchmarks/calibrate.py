@@ -12,7 +12,7 @@ from benchmarks import datasets as data
 from edged.api import UserError
 from edged.evaluation.conditions import CONDITIONS
 from edged.evaluation.fitting import Pairs, fit_chain, fit_raw_sum, fit_stage
-from edged.evaluation.samples import Sample, balanced
+from edged.evaluation.samples import Sample, balanced, under
 from edged.recognition.calibration import SHIPPED, Calibration
 from edged.recognition.fusion import paper_weights
 from edged.recognition.recogniser import stage_fingerprint
@@ -47,8 +47,8 @@ def stranger_sets(london_half: str) -> dict[str, list[Sample]]:
     for group in ("black", "east_asian", "west_asian"):
         sets[f"london {group}"] = data.london("all" if london_half == "test" else "train", "", group)
     for condition in CONDITIONS:
-        sets[f"london {condition}"] = data.under(condition, sets["london front"])
-        sets[f"orl {condition}"] = data.under(condition, sets["orl"])
+        sets[f"london {condition}"] = under(condition, sets["london front"])
+        sets[f"orl {condition}"] = under(condition, sets["orl"])
     return sets
 
 
@@ -119,11 +119,10 @@ def main() -> None:
     for fit in fits.values():
         print(f"{fit.label:32} strength {fit.strength:.2f}", *(f"{w:.2f}" for w in fit.weights.values()))
     current = current_fingerprints().keys()
-    kept = {
-        key: fit for key, fit in Calibration.read(SHIPPED).fits.items() if fits.keys().isdisjoint(fit.weights)
-    }
-    alive = {key: fit for key, fit in (kept | fits).items() if current >= (fit.weights.keys() or {key})}
-    SHIPPED.write_text(Calibration(fits=dict(sorted(alive.items(), key=lambda item: item[1].label))).text())
+    merged = Calibration.read(SHIPPED).updated(fits).fits
+    Calibration(
+        fits={key: fit for key, fit in merged.items() if current >= (fit.weights.keys() or {key})}
+    ).write(SHIPPED)
 
 
 if __name__ == "__main__":

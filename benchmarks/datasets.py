@@ -4,7 +4,6 @@ import csv
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -36,10 +35,6 @@ def _named(samples: Iterable[Sample], pattern: str) -> list[Sample]:
 def parity(samples: Iterable[Sample], odd: bool) -> list[Sample]:
     """Odd-numbered people are for tuning; even-numbered ones are only ever reported on."""
     return [sample for sample in samples if int(re.sub(r"\D", "", sample.person)) % 2 == odd]
-
-
-def under(condition: str | None, samples: Iterable[Sample]) -> list[Sample]:
-    return [replace(sample, condition=condition) for sample in samples]
 
 
 def london(half: str, pattern: str = "", group: str | None = None) -> list[Sample]:

@@ -65,8 +65,10 @@ def _weightings(stages: int) -> Iterator[Floats]:
         yield np.bincount(picks, minlength=stages) / steps
 
 
-def fit_chain(label: str, fits: Mapping[str, Fit], sets: Sequence[Pairs]) -> tuple[str, Fit]:
-    """The weights under which pairs of one person score highest, and their joint calibration."""
+def fit_chain(
+    label: str, fits: Mapping[str, Fit], sets: Sequence[Pairs], fixed: Mapping[str, float] | None = None
+) -> tuple[str, Fit]:
+    """The weights under which pairs of one person score highest, or `fixed` ones, and their joint curve."""
     calibrated = [np.array([fit.curve(pairs.raw[name]) for name, fit in fits.items()]) for pairs in sets]
 
     def fitted(weights: Floats) -> Fit:
@@ -75,7 +77,8 @@ def fit_chain(label: str, fits: Mapping[str, Fit], sets: Sequence[Pairs]) -> tup
         named = dict(zip(fits, weights.tolist(), strict=True))
         return Fit(label=label, knots=curve.knots, strength=strength, weights=named)
 
-    return chain_key(fits), max(map(fitted, _weightings(len(fits))), key=lambda fit: fit.strength)
+    tried = [np.array([fixed[name] for name in fits])] if fixed else _weightings(len(fits))
+    return chain_key(fits), max(map(fitted, tried), key=lambda fit: fit.strength)
 
 
 def fit_raw_sum(label: str, weights: Mapping[str, float], sets: Sequence[Pairs]) -> tuple[str, Fit]:

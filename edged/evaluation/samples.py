@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import zip_longest
+from dataclasses import dataclass, replace
+from itertools import accumulate, zip_longest
 from pathlib import Path
 
-from edged.api import UserError
+from edged.api import UserError, load_photo
+from edged.parallel import parallel_map
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,24 @@ def read_people(folder: Path) -> list[Sample]:
     return samples
 
 
+def readable(samples: list[Sample]) -> tuple[list[Sample], list[str]]:
+    """The samples that are pictures, and what is wrong with each of the others."""
+
+    def fault(sample: Sample) -> str | None:
+        try:
+            load_photo(sample.path)
+        except UserError as error:
+            return f"{sample.path}: {error}"
+        return None
+
+    faults = list(parallel_map(fault, samples))
+    return [s for s, fault in zip(samples, faults, strict=True) if not fault], list(filter(None, faults))
+
+
+def under(condition: str | None, samples: Iterable[Sample]) -> list[Sample]:
+    return [replace(sample, condition=condition) for sample in samples]
+
+
 def by_person(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
     people = defaultdict(list)
     for sample in samples:
@@ -54,7 +73,9 @@ def spread(samples: list[Sample], count: int) -> list[Sample]:
 
 def balanced(samples: Iterable[Sample], most: int) -> list[Sample]:
     """At most `most` photos, shared evenly among as many people as can have two."""
-    people = list(by_person(samples).values())[: most // 2]
+    everyone = list(by_person(samples).values())
+    totals = accumulate(min(2, len(photos)) for photos in everyone)
+    people = [photos for photos, total in zip(everyone, totals, strict=True) if total <= most]
     each = -(-most // max(1, len(people)))
     rounds = zip_longest(*(spread(photos, each) for photos in people))
     return [sample for photos in rounds for sample in photos if sample][:most]

@@ -1,5 +1,6 @@
 """Calibration files: the one that ships, and the owner's own, which wins."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
@@ -48,17 +49,22 @@ class Calibration(BaseModel):
 
     @classmethod
     def for_site(cls, data_dir: Path) -> "Calibration":
-        site = cls.read(data_dir / SITE_FILE).fits
-        # A shipped joint fit rests on the shipped curves of its stages, so it goes when one is replaced.
-        shipped = {
-            key: fit for key, fit in cls.read(SHIPPED).fits.items() if site.keys().isdisjoint(fit.weights)
-        }
-        return cls(fits=shipped | site)
+        return cls.read(SHIPPED).updated(cls.read(data_dir / SITE_FILE).fits)
 
-    def text(self) -> str:
+    def updated(self, fits: dict[str, Fit]) -> "Calibration":
+        """A joint fit rests on the curves of its stages, so it goes when one of them is replaced."""
+        kept = {key: fit for key, fit in self.fits.items() if fits.keys().isdisjoint(fit.weights)}
+        return Calibration(fits=kept | fits)
+
+    def write(self, path: Path) -> None:
         """JSON with one fit to a line."""
-        lines = (f'  "{key}": {fit.model_dump_json(exclude_defaults=True)}' for key, fit in self.fits.items())
-        return '{"format": 1, "fits": {\n' + ",\n".join(lines) + "\n}}\n"
+        fits = sorted(self.fits.items(), key=lambda item: item[1].label)
+        lines = (f'  "{key}": {fit.model_dump_json(exclude_defaults=True)}' for key, fit in fits)
+        partial = path.with_suffix(".partial")
+        with partial.open("w", encoding="utf-8") as file:
+            print('{"format": 1, "fits": {', ",\n".join(lines), "}}", sep="\n", file=file, flush=True)
+            os.fsync(file.fileno())
+        partial.replace(path)
 
 
 def chain_key(fingerprints: Iterable[str], raw_weights: Iterable[float] | None = None) -> str:

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
-from edged.api import Identity
+from edged.api import Identity, rounded
 
 SMALLEST_GALLERY = 10
 """A smaller gallery gets this one's threshold: a margin for cameras that the calibration never saw."""
@@ -59,6 +60,19 @@ class Verdict:
     @property
     def person(self) -> Identity | None:
         return None if self.reason else self.candidates[0].identity
+
+    def payload(self) -> dict[str, Any]:
+        """A face of `identify --json`, less its box."""
+        return {
+            "person": self.person and self.person._asdict(),
+            "score": rounded(self.score),
+            "threshold": rounded(self.threshold),
+            "scores": {name: rounded(score) for name, score in self.scores.items()},
+            "candidates": [
+                {**each.identity._asdict(), "score": rounded(each.score)} for each in self.candidates
+            ],
+            "reason": self.reason,
+        }
 
     def at_rate(self, false_match_rate: float) -> "Verdict":
         """The same evidence, judged under another limit on strangers."""

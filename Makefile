@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-long lint bench accuracy reference
+
+demo: $(VENV)/.demo
+	$(BIN)/edged demo
+
+test: lint
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+test-long: $(VENV)/.dev
+	$(BIN)/pytest -m long
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.speed
+
+accuracy: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.accuracy
+
+reference: $(VENV)/.dev
+	$(BIN)/python -m edged.config.reference > docs/options.md
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
