@@ -1,0 +1,204 @@
+"""Enrolment, as the commands and the web console share it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, Literal, NamedTuple
+
+from edged.api import Face, UserError
+from edged.gallery.kinship import belonging, likenesses
+from edged.gallery.person import MAX_PHOTOS, Person
+from edged.gallery.photo import Photo
+from edged.gallery.shots import Refusal, Refused, Shot
+from edged.gallery.templates import Entry
+from edged.gallery.text import same_name
+from edged.gallery.watchlist import Watchlist
+from edged.parallel import parallel_map
+from edged.recognition import Candidate, Index, Subject, assess
+from edged.recognition.chain import MatcherFailed
+from edged.recognition.decision import threshold
+
+WAVE = 48
+"""People enrolled between two refreshes of the whole index. Within a wave a small index keeps up."""
+
+
+@dataclass(frozen=True, slots=True)
+class Applicant:
+    name: str
+    shots: Sequence[Shot] = ()
+    external_id: str | None = None
+    person_id: str | None = None
+    """Someone already enrolled; the name and external id are then not looked up."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """Keys of `Details` to set."""
+
+
+class Outcome(NamedTuple):
+    label: str
+    status: Literal["added", "unchanged", "refused", "failed"]
+    reason: str | None = None
+    """Why it was not added, or what is poor about a photo that was."""
+    refusal: Refusal | None = None
+
+
+class Enrolment(NamedTuple):
+    person: Person | None
+    created: bool
+    outcomes: list[Outcome]
+    error: str | None = None
+    """Why nothing could be done for this applicant."""
+    changed: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None and all(
+            outcome.status in ("added", "unchanged") for outcome in self.outcomes
+        )
+
+
+class _Ready(NamedTuple):
+    photo: Photo
+    face: Face
+    templates: list[Entry]
+    candidates: tuple[Candidate, ...]
+    """Among those enrolled before this wave."""
+
+
+class Enroller:
+    def __init__(self, watchlist: Watchlist, actor: str | None = None) -> None:
+        self._watchlist, self._actor = watchlist, actor
+
+    def enrol(self, applicant: Applicant, force: bool = False, face: int | None = None) -> Enrolment:
+        """`face` picks one of several, counting from the left; `force` overrides every refusal."""
+        return next(self.enrol_all([applicant], force, face))
+
+    def enrol_all(
+        self, applicants: Iterable[Applicant], force: bool = False, face: int | None = None
+    ) -> Iterator[Enrolment]:
+        """In order, each in a transaction of its own. Only a fault of the gallery itself raises."""
+        self._watchlist.gallery.check_editable()
+        remaining = iter(applicants)
+        while wave := list(islice(remaining, WAVE)):
+            yield from _Wave(self._watchlist, self._actor, force, face).enrol(wave)
+
+
+class _Wave:
+    def __init__(self, watchlist: Watchlist, actor: str | None, force: bool, face: int | None) -> None:
+        self._watchlist, self._gallery, self._recogniser = watchlist, watchlist.gallery, watchlist.recogniser
+        self._actor, self._force, self._face = actor, force, face
+        self._checks_identity = not force and self._recogniser.fusion.can_name
+        self._earlier: Index | None = None
+        self._newcomers: dict[str, Subject] = {}
+        self._recent = self._recogniser.index((), watchlist.load)
+
+    def enrol(self, applicants: Sequence[Applicant]) -> Iterator[Enrolment]:
+        jobs = ((applicant, shot) for applicant in applicants for shot in applicant.shots)
+        prepared = parallel_map(lambda job: self._prepare(*job), jobs)
+        for applicant in applicants:
+            yield self._admit(applicant, list(islice(prepared, len(applicant.shots))))
+
+    def _meant(self, applicant: Applicant) -> Person | None:
+        if applicant.person_id is not None:
+            if (person := self._gallery.get(applicant.person_id)) is None:
+                raise UserError("this person has been removed")
+            return person
+        person = self._gallery.match(applicant.name, applicant.external_id)
+        if person is not None and not same_name(person.name, applicant.name):
+            raise UserError(f"the external id {person.external_id} already belongs to {person.name}")
+        return person
+
+    def _prepare(self, applicant: Applicant, shot: Shot) -> _Ready | Outcome:
+        """The slow part, which runs on all cores."""
+        try:
+            source, person = shot.content_hash(), self._meant(applicant)
+            if person is not None and person.id in self._gallery.owners_of(source):
+                return Outcome(shot.label, "unchanged")
+            photo = shot.crop(source, self._recogniser, self._force, self._face)
+        except Refused as refused:
+            return Outcome(shot.label, "refused", str(refused), refused.refusal)
+        except UserError as error:
+            return Outcome(shot.label, "failed", str(error))
+        face = photo.face(self._recogniser)  # From the stored crop, so that a rebuild gives the same.
+        templates = self._watchlist.templates_of(photo.key, face, self._recogniser.stages)
+        if not self._checks_identity:
+            return _Ready(photo, face, templates, ())
+        if self._earlier is None:
+            self._watchlist.refresh()
+            self._earlier = self._watchlist.index
+        return _Ready(photo, face, templates, self._recogniser.judge(face, self._earlier).candidates)
+
+    def _admit(self, applicant: Applicant, prepared: list[_Ready | Outcome]) -> Enrolment:
+        try:
+            old = self._meant(applicant)
+            details = dict(applicant.details)
+            if old is None:
+                details = {"name": applicant.name, "external_id": applicant.external_id, **details}
+            self._gallery.check_details(old, details)
+        except UserError as error:
+            return Enrolment(None, False, [], str(error))
+        outcomes, accepted = self._sift(old, applicant.shots, prepared)
+        photos = [ready.photo for ready in accepted]
+        if old is not None:
+            person = self._gallery.update(old.id, photos, actor=self._actor, **details)
+        elif photos or not applicant.shots:
+            person = self._gallery.add(photos, actor=self._actor, **details)
+        else:
+            return Enrolment(None, False, outcomes)
+        self._watchlist.keep([entry for ready in accepted for entry in ready.templates])
+        if photos and self._checks_identity:
+            self._newcomers[person.id] = Subject(person.identity, person.photos)
+        return Enrolment(person, old is None, outcomes, changed=person != old)
+
+    def _sift(
+        self, person: Person | None, shots: Sequence[Shot], prepared: list[_Ready | Outcome]
+    ) -> tuple[list[Outcome], list[_Ready]]:
+        known = person.photos if person else ()
+        outcomes: list[Outcome] = []
+        accepted: dict[int, _Ready] = {}
+        for number, (shot, ready) in enumerate(zip(shots, prepared, strict=True)):
+            if isinstance(ready, Outcome):
+                outcomes.append(ready)
+            elif any(ready.photo.source == other.photo.source for other in accepted.values()) or (
+                person and person.id in self._gallery.owners_of(ready.photo.source)
+            ):
+                outcomes.append(Outcome(shot.label, "unchanged"))
+            elif len(known) + len(accepted) >= MAX_PHOTOS:
+                outcomes.append(
+                    Outcome(shot.label, "failed", f"over the limit of {MAX_PHOTOS} photos a person")
+                )
+            elif other := self._someone_else(person, ready):
+                reason = f"it shows someone who is already enrolled as {other.label}"
+                outcomes.append(Outcome(shot.label, "refused", reason, "someone else"))
+            else:
+                accepted[number] = ready
+                outcomes.append(Outcome(shot.label, "added", assess(ready.face).refusal))
+        for number in self._outsiders(known, accepted):
+            del accepted[number]
+            reason = "it clearly shows a different person than their other photos"
+            outcomes[number] = Outcome(shots[number].label, "refused", reason, "different person")
+        return outcomes, list(accepted.values())
+
+    def _someone_else(self, person: Person | None, ready: _Ready) -> Person | None:
+        if not self._force and self._face is None and (owners := self._gallery.owners_of(ready.photo.source)):
+            return self._gallery.get(owners[0])
+        if self._earlier is None:
+            return None
+        self._recent = self._recogniser.index(
+            list(self._newcomers.values()), self._watchlist.load, self._recent
+        )
+        candidates = ready.candidates + self._recogniser.judge(ready.face, self._recent).candidates
+        best = max(candidates, key=lambda candidate: candidate.score, default=None)
+        people = len(self._earlier.people) + len(self._newcomers)
+        if best is None or best.score < threshold(people, self._recogniser.decision.false_match_rate):
+            return None
+        return None if person and best.identity.id == person.id else self._gallery.get(best.identity.id)
+
+    def _outsiders(self, known: Sequence[str], accepted: Mapping[int, _Ready]) -> list[int]:
+        if not self._checks_identity or not accepted or len(known) + len(accepted) < 2:
+            return []
+        faces, templates = zip(*((ready.face, ready.templates) for ready in accepted.values()), strict=True)
+        try:
+            belongs = belonging(likenesses(self._watchlist, known, faces, templates))
+        except MatcherFailed:
+            return []
+        return [number for number, fits in zip(accepted, belongs, strict=True) if not fits]

@@ -1,0 +1,42 @@
+"""Which of one person's photos clearly show someone else."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edged.api import Face, Identity, Template
+from edged.gallery.templates import Entry
+from edged.gallery.watchlist import Watchlist
+from edged.recognition import Stage, Subject
+
+PLAUSIBLE = 0.05
+"""A score from which two photos may well show one person. docs/gallery.md has the measurement."""
+
+
+def likenesses(
+    watchlist: Watchlist, known: Sequence[str], faces: Sequence[Face], templates: Sequence[Sequence[Entry]]
+) -> NDArray[np.float64]:
+    """(new faces, known photos + new faces): each pair's score; -inf where no matcher can say."""
+    fresh = {entry[:2]: entry[2] for entries in templates for entry in entries}
+
+    def load(stage: Stage, keys: Sequence[str]) -> list[Template | None]:
+        pairs = [(stage.fingerprint, key) for key in keys]
+        return [fresh[pair] if pair in fresh else watchlist.load(stage, pair[1:])[0] for pair in pairs]
+
+    keys = [*known, *(entries[0][1] for entries in templates)]
+    index = watchlist.recogniser.index([Subject(Identity(key, ""), (key,)) for key in keys], load)
+    return np.array([watchlist.recogniser.scores(face, index).fused for face in faces], np.float64)
+
+
+def belonging(scores: NDArray[np.float64], plausible: float = PLAUSIBLE) -> NDArray[np.bool_]:
+    """Which new faces a chain of plausible pairs links to the known photos.
+
+    With no known photos, the largest linked group is the person; of equal groups, the first.
+    """
+    count, known = len(scores), scores.shape[1] - len(scores)
+    alike = (scores >= plausible) | np.isinf(scores)  # Abstaining is no evidence of a difference.
+    linked = alike[:, known:] | alike[:, known:].T | np.eye(count, dtype=bool)
+    for _ in range(count.bit_length()):
+        linked = linked @ linked
+    return np.asarray(linked @ alike[:, :known].any(axis=1) if known else linked[linked.sum(axis=1).argmax()])

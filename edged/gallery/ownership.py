@@ -1,0 +1,43 @@
+"""Keeps the data folder writable by the service user after `sudo edged ...`."""
+
+import os
+import stat
+from pathlib import Path
+
+
+def inherit_owner(path: Path) -> None:
+    """As root, give a new file or folder to whoever owns the folder that it is in."""
+    if os.geteuid() == 0:
+        parent = path.parent.stat()
+        os.chown(path, parent.st_uid, parent.st_gid, follow_symlinks=False)
+
+
+def private_dir(path: Path) -> None:
+    """Make the folder, and any above it, if missing."""
+    if not path.is_dir():
+        private_dir(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+        inherit_owner(path)
+
+
+def hand_over(data_dir: Path) -> None:
+    """As root, give whatever root left under the folder to the folder's owner."""
+    if os.geteuid() != 0 or not data_dir.is_dir() or (owner := data_dir.stat()).st_uid == 0:
+        return
+    # The service user can plant links here, so each file is opened first and judged by its descriptor.
+    for _, folders, files, folder in os.fwalk(data_dir.resolve()):
+        for name in folders + files:
+            try:
+                entry = os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder)
+            except FileNotFoundError:
+                continue
+            try:
+                found = os.fstat(entry)
+                if found.st_uid == 0 and (stat.S_ISDIR(found.st_mode) or _single_file(found)):
+                    os.chown(f"/proc/self/fd/{entry}", owner.st_uid, owner.st_gid)
+            finally:
+                os.close(entry)
+
+
+def _single_file(found: os.stat_result) -> bool:
+    return stat.S_ISREG(found.st_mode) and found.st_nlink == 1

@@ -1,0 +1,105 @@
+"""A person's record, as it is stored, exported and sent to a fleet."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, timezone
+from typing import Any, TypedDict
+
+from edged.api import Identity, UserError, timestamp
+from edged.gallery.pins import SECRET_HASH, check_secret
+from edged.gallery.text import fold, tidy
+
+MAX_PHOTOS = 100
+MAX_GROUPS = 100
+
+
+class Details(TypedDict, total=False):
+    """What can be set about a person."""
+
+    name: str
+    external_id: str | None
+    groups: Iterable[str]
+    expires: datetime | None
+    consent: str | None
+    enabled: bool
+    pin_hash: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: str
+    name: str
+    external_id: str | None = None
+    groups: tuple[str, ...] = ()
+    expires: datetime | None = None
+    consent: str | None = None
+    """A note on how and when they agreed."""
+    enabled: bool = True
+    pin_hash: str | None = None
+    photos: tuple[str, ...] = ()
+    """The keys of their photos. A key always stands for the same crop."""
+    revision: int = 0
+    """The gallery's revision when they last changed."""
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.id, self.name)
+
+    @property
+    def label(self) -> str:
+        return self.name if self.external_id is None else f"{self.name} ({self.external_id})"
+
+    def expired(self, now: datetime) -> bool:
+        return self.expires is not None and now >= self.expires
+
+    def check_pin(self, pin: str) -> bool:
+        return self.pin_hash is not None and check_secret(pin, self.pin_hash)
+
+    def record(self) -> dict[str, Any]:
+        """All but the revision, as JSON values."""
+        return {
+            "id": self.id,
+            "name": self.name,
+            "external_id": self.external_id,
+            "groups": list(self.groups),
+            "expires": self.expires and timestamp(self.expires),
+            "consent": self.consent,
+            "enabled": self.enabled,
+            "pin_hash": self.pin_hash,
+            "photos": list(self.photos),
+        }
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any], revision: int = 0) -> "Person":
+        expires = record["expires"] and datetime.fromisoformat(record["expires"].replace("Z", "+00:00"))
+        converted = {"groups": tuple(record["groups"]), "photos": tuple(record["photos"]), "expires": expires}
+        return cls(**{**record, **converted}, revision=revision)
+
+    def public(self) -> dict[str, Any]:
+        """What commands and the web API show."""
+        shown = self.record()
+        shown["has_pin"] = shown.pop("pin_hash") is not None
+        return shown | {"photos": len(self.photos), "revision": self.revision}
+
+    def details(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in Details.__annotations__}
+
+    def changed(self, details: Mapping[str, Any]) -> "Person":
+        """A copy with these details, tidied and checked."""
+        person = replace(self, **details)
+        groups = {fold(group): tidy(group, "group") for group in person.groups}
+        if len(groups) > MAX_GROUPS:
+            raise UserError(f"more than the limit of {MAX_GROUPS} groups for one person")
+        if len(person.photos) > MAX_PHOTOS:
+            raise UserError(f"more than the limit of {MAX_PHOTOS} photos for one person")
+        if person.pin_hash is not None and not re.fullmatch(SECRET_HASH, person.pin_hash):
+            raise UserError("the PIN's hash is damaged")
+        return replace(
+            person,
+            name=tidy(person.name, "name"),
+            external_id=tidy(person.external_id, "external id") if person.external_id else None,
+            consent=tidy(person.consent, "consent note") if person.consent else None,
+            groups=tuple(groups[key] for key in sorted(groups)),
+            expires=person.expires and person.expires.astimezone(timezone.utc).replace(microsecond=0),
+        )

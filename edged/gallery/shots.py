@@ -1,0 +1,76 @@
+"""From a picture that someone offers to the face in it that they mean."""
+
+import hashlib
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from edged.api import MAX_PHOTO_BYTES, Box, Face, Pixels, UserError, load_photo
+from edged.gallery.photo import Photo
+from edged.recognition import UNCLEAR, Recogniser, assess
+
+SIMILAR_SIZE = 0.6
+"""A second face whose side is less than this share of the largest's is a bystander's."""
+
+Refusal = Literal["no face", "several faces", "someone else", "different person"]
+
+
+class Refused(UserError):
+    """A photo that can be enrolled only by override."""
+
+    def __init__(self, refusal: Refusal, reason: str) -> None:
+        super().__init__(reason)
+        self.refusal: Refusal = refusal
+
+
+class Shot(NamedTuple):
+    label: str
+    """What to call it in a report."""
+    picture: Path | bytes | Pixels | Face
+
+    def content_hash(self) -> str:
+        picture = self.picture.bgr if isinstance(self.picture, Face) else self.picture
+        if isinstance(picture, Path):
+            try:
+                with picture.open("rb") as file:
+                    picture = file.read(min(picture.stat().st_size, MAX_PHOTO_BYTES))
+            except OSError as error:
+                raise UserError(error.strerror) from error
+        return hashlib.sha256(
+            picture if isinstance(picture, bytes) else np.ascontiguousarray(picture).data
+        ).hexdigest()
+
+    def crop(self, source: str, recogniser: Recogniser, force: bool, number: int | None) -> Photo:
+        """`number` picks a face, counting from the left."""
+        if isinstance(self.picture, Face):
+            return Photo.cut(self.picture, source, recogniser.detector_fingerprint)
+        bgr = load_photo(self.picture) if isinstance(self.picture, Path | bytes) else self.picture
+        faces = recogniser.find_faces(bgr)
+        if not force and (not faces or assess(faces[0]).refusal == UNCLEAR):
+            raise Refused("no face", "no face was found")
+        if not faces:
+            side = min(bgr.shape[:2])
+            return Photo.cut(
+                Face(bgr, Box.around(bgr.shape[1] / 2, bgr.shape[0] / 2, side, side)), source, ""
+            )
+        return Photo.cut(_chosen(faces, force, number), source, recogniser.detector_fingerprint)
+
+
+def rivals(faces: list[Face]) -> list[Face]:
+    """The faces, of a list that starts with the largest, that could be the photo's subject."""
+    return [face for face in faces if face.box.side >= SIMILAR_SIZE * faces[0].box.side]
+
+
+def _chosen(faces: list[Face], force: bool, number: int | None) -> Face:
+    if number is not None:
+        if not 1 <= number <= len(faces):
+            raise UserError(f"there is no face {number}: it shows {len(faces)}")
+        return sorted(faces, key=lambda face: face.box.centre)[number - 1]
+    if len(rivals(faces)) > 1 and not force:
+        places = ", ".join(
+            f"{number} at x={face.box.centre[0]:.0f}"
+            for number, face in enumerate(sorted(faces, key=lambda face: face.box.centre), 1)
+        )
+        raise Refused("several faces", f"it shows {len(rivals(faces))} faces of similar size (face {places})")
+    return faces[0]

@@ -1,0 +1,329 @@
+"""The gallery's file. Every writer goes through `Gallery`."""
+
+import atexit
+import getpass
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import datetime, timezone
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from edged.api import UserError, new_id
+from edged.gallery.database import MARGIN, Database
+from edged.gallery.directory import Directory
+from edged.gallery.ownership import hand_over
+from edged.gallery.person import Person
+from edged.gallery.photo import Photo
+from edged.gallery.templates import Entry, TemplateCache
+
+FORMAT = 1
+SCHEMA = (
+    f"CREATE TABLE people (id TEXT PRIMARY KEY, revision INTEGER NOT NULL, {MARGIN}, record TEXT NOT NULL)",
+    "CREATE INDEX people_by_revision ON people (revision)",
+    f"""CREATE TABLE photos (key TEXT PRIMARY KEY, person TEXT NOT NULL, source TEXT NOT NULL, {MARGIN},
+        record TEXT NOT NULL, jpeg BLOB NOT NULL)""",
+    "CREATE INDEX photos_by_source ON photos (source)",
+    """CREATE TABLE changes (revision INTEGER PRIMARY KEY, time REAL NOT NULL, actor TEXT NOT NULL,
+        action TEXT NOT NULL, person TEXT, detail TEXT NOT NULL)""",
+    # Photos that are deleted, but may linger in the journal or as templates. A kill leaves them listed.
+    "CREATE TABLE unerased (key TEXT NOT NULL)",
+    f"CREATE TABLE settings (key TEXT PRIMARY KEY, {MARGIN}, value TEXT NOT NULL)",
+)
+
+
+class Change(NamedTuple):
+    """An entry in the log of changes. It holds no person's name."""
+
+    revision: int
+    time: datetime
+    actor: str
+    action: str
+    person_id: str | None
+    detail: str
+
+
+def _login() -> str:
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    return str(os.getuid())
+
+
+def _difference(old: Person | None, new: Person) -> str:
+    before = old or Person(new.id, new.name)
+    fields = [
+        key.removesuffix("_hash") for key, value in new.details().items() if value != getattr(before, key)
+    ]
+    counts = {"+": set(new.photos) - set(before.photos), "-": set(before.photos) - set(new.photos)}
+    return ", ".join(fields + [f"{sign}{len(keys)} photos" for sign, keys in counts.items() if keys])
+
+
+class Gallery:
+    """People and their photos. Thread-safe; every read reflects what any process has stored."""
+
+    def __init__(self, data_dir: Path, create: bool = True) -> None:
+        """Without `create`, a gallery that does not exist reads as empty and nothing is written."""
+        self.path = data_dir / "gallery.db"
+        on_disk = (
+            create
+            or os.path.lexists(self.path)
+            or (os.path.lexists(data_dir) and not os.access(data_dir, os.X_OK))
+        )
+        self._db = Database(self.path if on_disk else None, SCHEMA, FORMAT)
+        self.templates = TemplateCache(data_dir / "cache" / "templates.db" if on_disk else None)
+        self._directory, self._seen = Directory(), 0
+        self._rehearsing = False
+        if os.geteuid() == 0:
+            _hand_over_at_exit(data_dir)
+        with suppress(UserError):  # A full disk must not stop recognition; the next removal tries again.
+            self.finish_erasing()
+
+    def rehearse(self) -> None:
+        """From now on, work on a copy in memory: for dry runs."""
+        stored, self._db, self._rehearsing = self._db, Database(None, SCHEMA, FORMAT), True
+        stored.copy_to(self._db)
+        stored.close()
+
+    def close(self) -> None:
+        self.templates.close()
+        self._db.close()
+        hand_over(self.path.parent)
+
+    @property
+    def revision(self) -> int:
+        return int(self._db.read("SELECT coalesce(max(revision), 0) FROM changes")[0][0])
+
+    @contextmanager
+    def _current(self) -> Iterator[Directory]:
+        with self._db.lock:
+            if (revision := self.revision) != self._seen:
+                rows = self._db.read("SELECT revision, record FROM people WHERE revision > ?", (self._seen,))
+                for changed_at, record in rows:
+                    self._directory.put(Person.from_record(json.loads(record), changed_at))
+                log = (
+                    self._db.read("SELECT action, person FROM changes WHERE revision > ?", (self._seen,))
+                    if self._seen
+                    else []
+                )
+                if self._seen and (
+                    len(log) < revision - self._seen or any(row[0] == "removed" for row in log)
+                ):
+                    remaining = {row[0] for row in self._db.read("SELECT id FROM people")}
+                    for person_id in self._directory.by_id.keys() - remaining:
+                        self._directory.drop(person_id)
+                self._seen = revision
+            yield self._directory
+
+    def people(self) -> list[Person]:
+        """Everyone, the longest unchanged first."""
+        with self._current() as directory:
+            return list(directory.by_id.values())
+
+    def get(self, person_id: str) -> Person | None:
+        with self._current() as directory:
+            return directory.by_id.get(person_id)
+
+    def named(self, name: str) -> list[Person]:
+        with self._current() as directory:
+            return directory.named(name)
+
+    def match(self, name: str, external_id: str | None = None) -> Person | None:
+        """Who is meant, or None for someone new. Raises if a name alone fits several."""
+        with self._current() as directory:
+            return directory.match(name, external_id)
+
+    def find(self, text: str, external_id: str | None = None) -> Person:
+        """The person with this name, id or external id."""
+        with self._current() as directory:
+            return directory.find(text, external_id)
+
+    def photo(self, key: str) -> Photo | None:
+        rows = self._db.read("SELECT jpeg, record FROM photos WHERE key = ?", (key,))
+        return Photo.from_record(key, rows[0][0], json.loads(rows[0][1])) if rows else None
+
+    def cache_templates(self, entries: Sequence[Entry]) -> bool:
+        """Whether they could be stored. The write lock keeps a removal from slipping in unnoticed."""
+        with suppress(UserError), self._db.write():
+            present = [
+                entry for entry in entries if self._db.read("SELECT 1 FROM photos WHERE key = ?", entry[1:2])
+            ]
+            return not self._rehearsing and self.templates.put(present)
+        return False
+
+    def owners_of(self, source: str) -> list[str]:
+        """The ids of those who were enrolled from the picture with this hash."""
+        return [row[0] for row in self._db.read("SELECT person FROM photos WHERE source = ?", (source,))]
+
+    def check_details(self, person: Person | None, details: Mapping[str, Any]) -> None:
+        """Raise what `update`, or for None `add`, would raise about these details."""
+        with self._current() as directory:
+            directory.check_distinct((person or Person("", "")).changed(details))
+
+    def changes(self, after: int = 0) -> list[Change]:
+        rows = self._db.read("SELECT * FROM changes WHERE revision > ?", (after,))
+        return [Change(row[0], datetime.fromtimestamp(row[1], timezone.utc), *row[2:]) for row in rows]
+
+    def forget_changes(self, before: datetime) -> None:
+        with self._db.write() as db:  # The newest stays: it carries the revision.
+            db.execute(
+                "DELETE FROM changes WHERE time < ? AND revision < ?", (before.timestamp(), self.revision)
+            )
+
+    def note(self, action: str, detail: str, actor: str | None = None) -> None:
+        """Log something that changes nobody, such as an export."""
+        with self._db.write() as db:
+            self._log(db, actor, action, None, detail)
+
+    def setting(self, key: str) -> Any:
+        rows = self._db.read("SELECT value FROM settings WHERE key = ?", (key,))
+        return json.loads(rows[0][0]) if rows else None
+
+    def store_settings(self, **values: object) -> None:
+        with self._db.write() as db:
+            rows = [(key, json.dumps(value)) for key, value in values.items()]
+            db.executemany("REPLACE INTO settings (key, value) VALUES (?, ?)", rows)
+
+    @property
+    def authority(self) -> str | None:
+        """On a fleet's follower, the node where people are edited."""
+        name: str | None = self.setting("authority")
+        return name
+
+    def check_editable(self) -> None:
+        if (authority := self.authority) is not None:
+            raise UserError(f"This node follows a fleet. Make this change on its authority, {authority}.")
+
+    def add(
+        self,
+        photos: Sequence[Photo] = (),
+        *,
+        person_id: str | None = None,
+        actor: str | None = None,
+        **details: Any,
+    ) -> Person:
+        """Someone new. `details` are the keys of `Details`."""
+
+        def create(old: Person | None) -> Person:
+            if old is not None:
+                raise UserError(f"{old.label} is already enrolled")
+            return Person(new, "", photos=tuple(photo.key for photo in photos)).changed(details)
+
+        new = person_id or new_id()
+        return self._edit(new, create, photos, actor)
+
+    def update(
+        self, person_id: str, photos: Sequence[Photo] = (), *, actor: str | None = None, **details: Any
+    ) -> Person:
+        """Change details and add photos. What changes nothing writes nothing."""
+        keys = tuple(photo.key for photo in photos)
+        return self._edit(
+            person_id,
+            lambda old: _present(old).changed({**details, "photos": _present(old).photos + keys}),
+            photos,
+            actor,
+        )
+
+    def remove_photo(self, person_id: str, key: str, *, actor: str | None = None) -> Person:
+        def without(old: Person | None) -> Person:
+            return replace(_present(old), photos=tuple(kept for kept in _present(old).photos if kept != key))
+
+        return self._edit(person_id, without, (), actor)
+
+    def remove(self, person_id: str, *, actor: str | None = None) -> None:
+        """Erase the person's record, crops and templates from every file."""
+        with self._db.write() as db, self._current() as directory:
+            self.check_editable()
+            self._delete(db, _present(directory.by_id.get(person_id)), actor)
+        self.finish_erasing()
+
+    def mirror(
+        self, people: Sequence[Person] = (), photos: Sequence[Photo] = (), removed: Sequence[str] = ()
+    ) -> None:
+        """Copy a fleet authority's records as they are, in one transaction."""
+        by_key = {photo.key: photo for photo in photos}
+        with self._db.write() as db, self._current() as directory:
+            for person_id in removed:
+                self._delete(db, directory.by_id[person_id], "fleet")
+            for person in people:
+                self._put(db, directory.by_id.get(person.id), person, by_key, "fleet")
+        self.finish_erasing()
+
+    def finish_erasing(self) -> None:
+        if rows := self._db.read("SELECT rowid, key FROM unerased"):
+            self.templates.erase([key for _, key in rows])
+            self._db.empty_journal()
+            with self._db.write() as db:
+                db.executemany("DELETE FROM unerased WHERE rowid = ? AND key = ?", rows)
+
+    def _edit(
+        self,
+        person_id: str,
+        edit: Callable[[Person | None], Person],
+        photos: Sequence[Photo],
+        actor: str | None,
+    ) -> Person:
+        with self._db.write() as db, self._current() as directory:
+            self.check_editable()
+            old = directory.by_id.get(person_id)
+            person = edit(old)
+            if person != old:
+                directory.check_distinct(person)
+                person = self._put(db, old, person, {photo.key: photo for photo in photos}, actor)
+        self.finish_erasing()
+        return person
+
+    def _put(
+        self,
+        db: sqlite3.Connection,
+        old: Person | None,
+        person: Person,
+        photos: dict[str, Photo],
+        actor: str | None,
+    ) -> Person:
+        revision = self._log(db, actor, "changed" if old else "enrolled", person.id, _difference(old, person))
+        record = json.dumps(person.record(), ensure_ascii=False)
+        db.execute(
+            "REPLACE INTO people (id, revision, record) VALUES (?, ?, ?)", (person.id, revision, record)
+        )
+        had = set(old.photos if old else ())
+        self._delete_photos(db, list(had - set(person.photos)))
+        db.executemany(
+            "INSERT INTO photos (key, person, source, record, jpeg) VALUES (?, ?, ?, ?, ?)",
+            [
+                (key, person.id, photos[key].source, json.dumps(photos[key].record()), photos[key].jpeg)
+                for key in person.photos
+                if key not in had
+            ],
+        )
+        return replace(person, revision=revision)
+
+    def _delete(self, db: sqlite3.Connection, person: Person, actor: str | None) -> None:
+        self._log(db, actor, "removed", person.id, "")
+        db.execute("DELETE FROM people WHERE id = ?", (person.id,))
+        self._delete_photos(db, [*person.photos, person.id])  # The id stands for the record itself.
+
+    def _delete_photos(self, db: sqlite3.Connection, keys: Sequence[str]) -> None:
+        db.executemany("DELETE FROM photos WHERE key = ?", [(key,) for key in keys])
+        db.executemany("INSERT INTO unerased VALUES (?)", [(key,) for key in keys])
+
+    def _log(
+        self, db: sqlite3.Connection, actor: str | None, action: str, person_id: str | None, detail: str
+    ) -> int:
+        entry = (time.time(), actor or f"cli:{_login()}", action, person_id, detail)
+        return db.execute("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)", entry).lastrowid or 0
+
+
+def _present(person: Person | None) -> Person:
+    if person is None:
+        raise UserError("this person has been removed")
+    return person
+
+
+@cache
+def _hand_over_at_exit(data_dir: Path) -> None:
+    atexit.register(hand_over, data_dir)
