@@ -54,6 +54,8 @@ class Hit(NamedTuple):
 
 
 def mean_of(hits: list[Hit]) -> Hit:
+    if len(hits) == 1:
+        return hits[0]
     means: list[Any] = [sum(values) / len(hits) for values in zip(*hits, strict=True)]
     return Hit(*means)
 
@@ -112,9 +114,12 @@ class Window(NamedTuple):
     shift: complex
 
     @classmethod
-    def at(cls, bgr: Pixels, centre: complex, span_px: float, roll: float, side_px: int) -> "Window":
+    def at(
+        cls, bgr: Pixels, centre: complex, span_px: float, roll: float, side_px: int, smooth: bool = True
+    ) -> "Window":
+        """Unless `smooth`, pixels are sampled and not averaged, so that a large face costs no more."""
         factor = cmath.rect(span_px / side_px, roll)
         shift = centre - factor * complex(side_px, side_px) / 2
         turn, move = 1 / factor, -shift / factor
         matrix = np.array([[turn.real, -turn.imag, move.real], [turn.imag, turn.real, move.imag]])
-        return cls(warp(bgr, matrix, (side_px, side_px)), factor, shift)
+        return cls((warp if smooth else cv2.warpAffine)(bgr, matrix, (side_px, side_px)), factor, shift)

@@ -1,7 +1,5 @@
 """The options of the `yunet` detector."""
 
-from pydantic import Field
-
 from edged.api import Context, Detector, DetectorOptions, ModelFile
 from edged_plugins.neural.options import RuntimeOptions
 
@@ -18,14 +16,9 @@ class YunetOptions(RuntimeOptions, DetectorOptions):
 
     use = "yunet"
     models = (YUNET,)
-    neutral = DetectorOptions.neutral | {"min_score"}
-
-    min_score: float = Field(
-        default=0.6, ge=0.1, lt=1, description="The network's score from which a scan reports a face."
-    )
 
     def build(self, context: Context) -> Detector:
         from edged_plugins.detectors._yunet import Yunet
         from edged_plugins.neural.network import pinned_network
 
-        return Yunet(pinned_network(YUNET, "convert_yunet", self, context), self.min_score)
+        return Yunet(pinned_network(YUNET, "convert_yunet", self, context))
