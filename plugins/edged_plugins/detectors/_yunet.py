@@ -1,6 +1,7 @@
 """The `yunet` detector: which views of a picture the network is shown."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -53,7 +54,7 @@ class Yunet(Detector):
     def survey(self, bgr: Pixels) -> list[Face]:
         longest = max(bgr.shape[:2])
         small = reduced(bgr, min(1, 1920 / longest))
-        searches = (
+        searches: tuple[Callable[[], list[Hit]], ...] = (
             lambda: self._scan(small, max(0.5, 96 / longest)),
             lambda: self._whole(small, 0),
             lambda: self._scan(small, 0.8) + self._whole(small, LEAN) + self._whole(small, -LEAN),

@@ -10,9 +10,13 @@ from edged_plugins.neural.network import Network, planes
 
 
 def surroundings(bgr: Pixels, box: Box, widening: float) -> Pixels:
-    """The widened box at 80x80 px. As in training, it is shrunk and moved to stay inside the picture."""
+    """A widened square at 80x80 px. As in training, it is shrunk and moved to stay inside the picture.
+
+    A square, because the networks doubt live faces that a tall box has squashed.
+    """
     height, width = bgr.shape[:2]
-    wide = box.scaled(min(widening, width / box.width, height / box.height))
+    side = max(1, min(box.side * widening, width, height))
+    wide = Box.around(*box.centre, side, side)
     inside = wide._replace(
         x=min(max(wide.x, 0), width - wide.width), y=min(max(wide.y, 0), height - wide.height)
     )

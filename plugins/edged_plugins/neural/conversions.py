@@ -11,7 +11,7 @@ from edged.api import sha256_of
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
+VERSION = 2
 """Raise it when a converter's output changes."""
 
 

@@ -70,7 +70,9 @@ class Graph:
 
     def conv(self, x: str, layer: Layer, *, stride: int = 1, pad: int = 0, depthwise: bool = False) -> str:
         group = len(layer.weight) if depthwise else 1
-        return self.add("Conv", x, *layer, strides=[stride] * 2, pads=[pad] * 4, group=group)
+        # Training leaves weights that have all but vanished; their subnormal products are very slow.
+        weight, bias = (np.where(np.abs(values) < 1e-9, 0, values) for values in layer)
+        return self.add("Conv", x, weight, bias, strides=[stride] * 2, pads=[pad] * 4, group=group)
 
     def negated_conv(self, minus_x: str, layer: Layer, slopes: Floats | None = None, **shape: Any) -> str:
         """-PRelu(conv(x)) from -x; without `slopes`, -conv(x).
