@@ -33,10 +33,8 @@ def _stage(kind: str, table: object, default_use: str | None, info: ValidationIn
             stage = registry.find(kind, str(use))
         elif kind != "camera":
             raise UserError(f"needs `use`: one of {', '.join(s.use for s in registry.of_kind(kind))}")
-        elif "url" in settings:
-            stage = registry.source_for(str(settings["url"]))
-        else:
-            raise UserError("needs `url`" + (f"; it has only {', '.join(settings)}" if settings else ""))
+        else:  # Without a url, any source can say what is missing or misspelt.
+            stage = registry.source_for(str(settings["url"])) if "url" in settings else registry.of_kind(kind)[0]
     except UserError as error:
         raise ValueError(str(error)) from None
     try:
