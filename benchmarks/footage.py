@@ -22,7 +22,9 @@ def clip(pictures: Iterable[Pixels], fps: float = 10) -> Iterator[Frame]:
 
 
 class Player:
-    def __init__(self, config: Config, recogniser: Recogniser | None = None, index: Index | None = None) -> None:
+    def __init__(
+        self, config: Config, recogniser: Recogniser | None = None, index: Index | None = None
+    ) -> None:
         self.config = config
         self.recogniser = recogniser or Recogniser(config, config.context())
         self.index = index or self.recogniser.index([], lambda stage, keys: [])
@@ -31,7 +33,11 @@ class Player:
     def enrol(self, people: Mapping[str, Sequence[Pixels]]) -> "Player":
         """Replaces whoever was enrolled. Each name is also the id."""
         faces = {
-            name: {f"{name}/{n}": face for n, bgr in enumerate(photos) for face in self.recogniser.find_faces(bgr)[:1]}
+            name: {
+                f"{name}/{n}": face
+                for n, bgr in enumerate(photos)
+                for face in self.recogniser.find_faces(bgr)[:1]
+            }
             for name, photos in people.items()
         }
         by_key = {key: face for own in faces.values() for key, face in own.items()}
@@ -56,5 +62,7 @@ class Player:
     def play(self, frames: Iterable[Frame], **camera: object) -> list[Event]:
         """Keeps in `steps` those in which a face was seen."""
         pipeline = self.pipeline(**camera)
-        self.steps = [step for step in map(pipeline.step, frames) if step.events or step.sightings or step.looks]
+        self.steps = [
+            step for step in map(pipeline.step, frames) if step.events or step.sightings or step.looks
+        ]
         return [event for step in self.steps for event in step.events] + pipeline.close()

@@ -27,6 +27,8 @@ def test_a_plugin_that_fails_to_import_stops_only_a_config_that_needs_it(tmp_pat
 
 
 def test_importing_edged_turns_telemetry_off():
-    code = "import edged, os; print(os.environ['ORT_DISABLE_TELEMETRY'], os.environ['HF_HUB_DISABLE_TELEMETRY'])"
+    code = (
+        "import edged, os; print(os.environ['ORT_DISABLE_TELEMETRY'], os.environ['HF_HUB_DISABLE_TELEMETRY'])"
+    )
     environment = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
     assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "1 1\n"

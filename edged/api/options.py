@@ -108,6 +108,8 @@ class MatcherOptions(ScoringOptions):
     kind = "matcher"
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """Named sets of option values. Options given beside `preset` win."""
+    whole_gallery: ClassVar[bool] = False
+    """True if scores are votes among all the enrolled. Those cannot be calibrated, so they only rank."""
 
     preset: str = Field(default="default", description="A named set of values, such as `paper`.")
     shortlist: int | None = Field(

@@ -46,12 +46,16 @@ def _stages(kind: str, registry: Registry) -> Iterator[str]:
     shared = _SHARED[kind].model_fields if kind in _SHARED else {}
     for stage in sorted(registry.of_kind(kind), key=lambda stage: stage.use):
         if stage.__module__.startswith("edged_plugins."):
-            same = [name for name, field in shared.items() if stage.model_fields[name].default == field.default]
+            same = [
+                name for name, field in shared.items() if stage.model_fields[name].default == field.default
+            ]
             yield from _table(f'### {kind}: `use = "{stage.use}"`', stage, same)
 
 
 def reference(registry: Registry) -> str:
-    tables = {name: model for name, field in Config.model_fields.items() if (model := model_in(field.annotation))}
+    tables = {
+        name: model for name, field in Config.model_fields.items() if (model := model_in(field.annotation))
+    }
     lines = [
         "# Options\n\nGenerated from the code by `make reference`. The config is TOML, saved as UTF-8, of at most"
         "\n1 MB. Paths are relative to it. Unknown keys are refused.",
@@ -59,7 +63,9 @@ def reference(registry: Registry) -> str:
     ]
     for name, model in tables.items():
         title = f"## [{name}.NAME]" if name in _NAMED else f"## [{name}]"
-        lines += _table(title, model) if name in _SHARED or not issubclass(model, StageOptions) else [f"\n{title}"]
+        lines += (
+            _table(title, model) if name in _SHARED or not issubclass(model, StageOptions) else [f"\n{title}"]
+        )
         lines += _stages("relay" if name == "door" else name, registry)
     return "\n".join(lines).replace("\n\n\n", "\n\n").rstrip() + "\n"
 

@@ -34,7 +34,9 @@ def _stage(kind: str, table: object, default_use: str | None, info: ValidationIn
         elif kind != "camera":
             raise UserError(f"needs `use`: one of {', '.join(s.use for s in registry.of_kind(kind))}")
         else:  # Without a url, any source can say what is missing or misspelt.
-            stage = registry.source_for(str(settings["url"])) if "url" in settings else registry.of_kind(kind)[0]
+            stage = (
+                registry.source_for(str(settings["url"])) if "url" in settings else registry.of_kind(kind)[0]
+            )
     except UserError as error:
         raise ValueError(str(error)) from None
     try:

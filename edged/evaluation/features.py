@@ -26,7 +26,7 @@ class Features:
         self._cache_dir = cache_dir
         self.face = lru_cache(4 * cores())(self._face)
 
-    def _cached(self, key: Sequence[str], make: Callable[[], Template | None]) -> Template | None:
+    def cached(self, key: Sequence[str], make: Callable[[], Template | None]) -> Template | None:
         if self._cache_dir is None:
             return make()
         name = hashlib.sha256("\n".join(key).encode(errors="surrogateescape")).hexdigest()
@@ -57,7 +57,7 @@ class Features:
                 return {"box": np.array(face.box), "confidence": np.array(face.confidence), **marks}
             return None
 
-        found = self._cached([self.recogniser.detector_fingerprint, sample.key], detect)
+        found = self.cached([self.recogniser.detector_fingerprint, sample.key], detect)
         if found is None:
             return None
         return Face(bgr, Box(*found["box"].tolist()), found.get("landmarks"), float(found["confidence"]))
@@ -78,7 +78,7 @@ class Features:
             face = self.face(sample)
             return getattr(stage.matcher, method)(face) if face else None
 
-        return self._cached([method, stage.fingerprint, sample.key], make)
+        return self.cached([method, stage.fingerprint, sample.key], make)
 
     def template(self, stage: Stage, sample: Sample) -> Template | None:
         return self._described(stage, sample, "enrol")
@@ -121,4 +121,4 @@ class Features:
             return {"raw": np.array(list(parallel_map(row, probes))).reshape(len(probes), len(enrolled))}
 
         keys = [stage.fingerprint, *(s.key for s in probes), "against", *(s.key for s in enrolled)]
-        return (self._cached(keys, make) or {})["raw"]
+        return (self.cached(keys, make) or {})["raw"]

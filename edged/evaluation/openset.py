@@ -78,6 +78,17 @@ class Reach:
     def largest_gallery(self) -> int:
         return int((~self.own).sum(axis=1).min())
 
+    def missed_at(self, strangers_share: float) -> Rate:
+        """Trials of the enrolled that miss their name, at the threshold that names this share of strangers.
+
+        Every trial also serves as a stranger, against everyone but its own person.
+        """
+        others = np.where(self.own, -np.inf, self.scores).max(axis=1)
+        limit = np.quantile(others[np.isfinite(others)], 1 - strangers_share, method="higher")
+        own = np.where(self.own, self.scores, -np.inf).max(axis=1)
+        enrolled = self.own.any(axis=1)
+        return Rate(int((own <= np.maximum(limit, others))[enrolled].sum()), int(enrolled.sum()))
+
     def strangers_named(self, gallery: int, false_match_rate: float) -> Rate:
         """The expected number of strangers named, exactly, over every gallery of that size without them.
 

@@ -5,9 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import accumulate, zip_longest
 from pathlib import Path
+from typing import TypeVar
 
 from edged.api import UserError, load_photo
 from edged.parallel import parallel_map
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +68,7 @@ def by_person(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
     return dict(people)
 
 
-def spread(samples: list[Sample], count: int) -> list[Sample]:
+def spread(samples: list[T], count: int) -> list[T]:
     """At most `count` of them, evenly spaced."""
     count = min(count, len(samples))
     return [samples[number * len(samples) // count] for number in range(count)]

@@ -21,6 +21,7 @@ class Stage:
     matcher: Matcher[Any]
     fingerprint: str
     shortlist: int | None = None
+    whole_gallery: bool = False
 
 
 class Subject(NamedTuple):
@@ -76,6 +77,9 @@ class Index:
         return np.array([self._slots[photo] for photo in photos], np.intp)
 
     def _arrange(self, stage: Stage, load: TemplateLoader, old: list[_Block]) -> list[_Block]:
+        if stage.whole_gallery and self._slots:
+            block = _Block.build(stage, list(self._slots), load(stage, list(self._slots)))
+            return [block] if block.photos else []
         kept = [block for block in old if all(photo in self._slots for photo in block.photos)]
         small = [block for block in kept if len(block.photos) < BLOCK_PHOTOS // 2]
         if len(small) > 4:  # people added one at a time would otherwise each cost a call per look
@@ -98,7 +102,10 @@ class Index:
             if raw.shape != slots.shape or not np.isfinite(raw).all():
                 raise ValueError("score() must return one finite number for each template")
             scores[slots] = raw
-        return scores[self._slot_of_photo]
+        scores = scores[self._slot_of_photo]
+        if stage.whole_gallery:  # A vote for a photo is a vote for its person.
+            return np.repeat(np.add.reduceat(np.nan_to_num(scores), self.first_photo), self.photo_counts)
+        return scores
 
     def best_photo(self, scores: Floats) -> Floats:
         """Each person's highest score along the last axis."""

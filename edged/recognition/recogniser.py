@@ -61,7 +61,8 @@ class Recogniser:
                 name,
                 stage.build(context),
                 stage_fingerprint(config.detector, stage),
-                None if stage is opener else stage.shortlist or None,
+                None if stage is opener or stage.whole_gallery else stage.shortlist or None,
+                stage.whole_gallery,
             )
             for name, stage in config.matcher.items()
         )
@@ -78,7 +79,8 @@ class Recogniser:
         """What start-up should say."""
         warnings = [
             f"The matcher {stage.name} is not calibrated for this detector and these options: it ranks "
-            "people but cannot cause a name. Run `edged calibrate`."
+            "people but cannot cause a name. "
+            + ("It is for evaluation only." if stage.whole_gallery else "Run `edged calibrate`.")
             for stage, curve in zip(self.stages, self.fusion.curves, strict=True)
             if curve is None
         ]

@@ -28,7 +28,10 @@ def test_an_empty_config_is_the_classic_profile(load, tmp_path):
 
 def test_matchers_keep_their_order_and_may_have_any_name(load):
     config = load('[matcher.ps]\n[matcher.old]\nuse = "asift"\n')
-    assert [(name, options.use) for name, options in config.matcher.items()] == [("ps", "ps"), ("old", "asift")]
+    assert [(name, options.use) for name, options in config.matcher.items()] == [
+        ("ps", "ps"),
+        ("old", "asift"),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,9 @@ def recogniser_of(strengths, shortlists=None, **tables):
     matchers = {n: {"use": "dictated", "label": n, "shortlist": (shortlists or {}).get(n)} for n in strengths}
     config = parse_config({"matcher": matchers, **tables}, Path(), registry=REGISTRY)
     fits = {
-        stage_fingerprint(config.detector, config.matcher[name]): Fit(label=name, knots=LEVELS, strength=strength)
+        stage_fingerprint(config.detector, config.matcher[name]): Fit(
+            label=name, knots=LEVELS, strength=strength
+        )
         for name, strength in strengths.items()
         if strength
     }
@@ -64,7 +66,9 @@ def index_of(recogniser, people, previous=None):
     """`people` is a count, with a photo each, or photo numbers by name."""
     people = {f"p{n}": [n] for n in range(people)} if isinstance(people, int) else people
     subjects = [Subject(Identity(name, name), tuple(map(str, photos))) for name, photos in people.items()]
-    return recogniser.index(subjects, lambda stage, keys: [{"number": np.array(int(k))} for k in keys], previous)
+    return recogniser.index(
+        subjects, lambda stage, keys: [{"number": np.array(int(k))} for k in keys], previous
+    )
 
 
 def face(refusal=None, **scores):
@@ -104,7 +108,11 @@ def test_a_refused_photo_lists_its_candidates_but_gets_no_name():
 def test_an_uncalibrated_matcher_ranks_but_cannot_cause_a_name():
     alone = recogniser_of({"new": None})
     verdict = verdict_of(alone, 2, new=[1, 500])
-    assert (verdict.candidates[0].identity.name, verdict.person, verdict.reason) == ("p1", None, "uncalibrated")
+    assert (verdict.candidates[0].identity.name, verdict.person, verdict.reason) == (
+        "p1",
+        None,
+        "uncalibrated",
+    )
     assert "new is not calibrated" in alone.warnings[0]
     assert verdict_of(recogniser_of({"a": 5, "new": None}), 2, a=[0, 1], new=[1, 500]).person is None
 

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from edged.errors import UserError
+
 
 def calibrate(
     context: typer.Context,
@@ -25,6 +27,11 @@ def calibrate(
     from edged.recognition.calibration import SITE_FILE, Calibration
 
     config = load_config(context.obj)
+    for name, options in config.matcher.items():
+        if options.whole_gallery:
+            raise UserError(
+                f"The matcher {name} depends on who else is enrolled, so it cannot be calibrated."
+            )
     path = config.data_dir / SITE_FILE
     earlier = Calibration.read(path)
     features = Features(Recogniser(config, config.context()))
