@@ -39,6 +39,8 @@ class Outcome(NamedTuple):
     reason: str | None = None
     """Why it was not added, or what is poor about a photo that was."""
     refusal: Refusal | None = None
+    other_id: str | None = None
+    """Whom it shows, if it was refused as someone else's."""
 
 
 class Enrolment(NamedTuple):
@@ -47,7 +49,8 @@ class Enrolment(NamedTuple):
     outcomes: list[Outcome]
     error: str | None = None
     """Why nothing could be done for this applicant."""
-    changed: bool = False
+    before: Person | None = None
+    """Their record as it was."""
 
     @property
     def ok(self) -> bool:
@@ -138,6 +141,10 @@ class _Wave:
             return Enrolment(None, False, [], str(error))
         outcomes, accepted = self._sift(old, applicant.shots, prepared)
         photos = [ready.photo for ready in accepted]
+        renamed = old is not None and not same_name(old.name, details.get("name", old.name))
+        if old and renamed and any(o.refusal in ("someone else", "different person") for o in outcomes):
+            # Most likely an id given out twice: the old face must not get the new name's groups.
+            return Enrolment(old, False, [], f"this is the id of {old.label}, but the photo is not theirs")
         if old is not None:
             person = self._gallery.update(old.id, photos, actor=self._actor, **details)
         elif photos or not applicant.shots:
@@ -147,7 +154,7 @@ class _Wave:
         self._watchlist.keep([entry for ready in accepted for entry in ready.templates])
         if photos and self._checks_identity:
             self._newcomers[person.id] = Subject(person.identity, person.photos)
-        return Enrolment(person, old is None, outcomes, changed=person != old)
+        return Enrolment(person, old is None, outcomes, before=old)
 
     def _sift(
         self, person: Person | None, shots: Sequence[Shot], prepared: list[_Ready | Outcome]
@@ -168,7 +175,7 @@ class _Wave:
                 )
             elif other := self._someone_else(person, ready):
                 reason = f"it shows someone who is already enrolled as {other.label}"
-                outcomes.append(Outcome(shot.label, "refused", reason, "someone else"))
+                outcomes.append(Outcome(shot.label, "refused", reason, "someone else", other.id))
             else:
                 accepted[number] = ready
                 outcomes.append(Outcome(shot.label, "added", assess(ready.face).refusal))

@@ -2,14 +2,21 @@
 
 import os
 import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
+
+from edged.errors import UserError
 
 
 def inherit_owner(path: Path) -> None:
     """As root, give a new file or folder to whoever owns the folder that it is in."""
     if os.geteuid() == 0:
         parent = path.parent.stat()
-        os.chown(path, parent.st_uid, parent.st_gid, follow_symlinks=False)
+        with suppress(PermissionError):  # FAT and some network file systems have no owners.
+            os.chown(path, parent.st_uid, parent.st_gid, follow_symlinks=False)
 
 
 def private_dir(path: Path) -> None:
@@ -41,3 +48,25 @@ def hand_over(data_dir: Path) -> None:
 
 def _single_file(found: os.stat_result) -> bool:
     return stat.S_ISREG(found.st_mode) and found.st_nlink == 1
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A private file that takes the place of `path` only once it is whole and on the disk."""
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a device
+            with path.open("wb") as stream:
+                yield stream
+            return
+        handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+        try:
+            with os.fdopen(handle, "wb") as file:
+                inherit_owner(Path(name))
+                yield file
+                file.flush()
+                os.fsync(handle)
+            Path(name).replace(path)
+        finally:
+            Path(name).unlink(missing_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}") from error

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 CONTEXT = 2.4
 """The crop's side, in faces: room for any alignment, and for a detector to find the face again."""
-MAX_FACE_PX = 200
-JPEG_QUALITY = 95
+MAX_FACE_PX = 160
+MAX_CROP_BYTES = 100_000
+"""Only sheer noise needs a lower quality to fit. It bounds a person's size in exports and on a broker."""
+MAX_CROP_PIXELS = 1000**2
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +46,8 @@ class Photo:
         if face.landmarks is not None:
             points = (face.landmarks - (window.x, window.y) + 0.5) * scale - 0.5
             landmarks = tuple((round(x, 2), round(y, 2)) for x, y in points.tolist())
-        jpeg = cv2.imencode(".jpg", crop, (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY))[1].tobytes()
+        tries = (cv2.imencode(".jpg", crop, (cv2.IMWRITE_JPEG_QUALITY, q))[1] for q in (95, 85, 70, 40, 10))
+        jpeg = next(encoded for encoded in tries if len(encoded) <= MAX_CROP_BYTES).tobytes()
         return cls(new_id(), jpeg, source, box, landmarks, round(float(face.confidence), 4), detector)
 
     def record(self) -> dict[str, Any]:
@@ -64,7 +67,7 @@ class Photo:
 
     def face(self, recogniser: Recogniser) -> Face:
         """The face as this node's detector places it or, if that cannot find it, as it was enrolled."""
-        bgr = load_photo(self.jpeg)
+        bgr = load_photo(self.jpeg, MAX_CROP_PIXELS)
         if self.detector != recogniser.detector_fingerprint:
             found = max(recogniser.find_faces(bgr), key=lambda face: face.box.overlap(self.box), default=None)
             if found is not None and found.box.overlap(self.box) > 0.25:  # not a bystander

@@ -4,6 +4,7 @@ import atexit
 import getpass
 import json
 import os
+import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -20,6 +21,7 @@ from edged.gallery.directory import Directory
 from edged.gallery.ownership import hand_over
 from edged.gallery.person import Person
 from edged.gallery.photo import Photo
+from edged.gallery.report import difference
 from edged.gallery.templates import Entry, TemplateCache
 
 FORMAT = 1
@@ -52,15 +54,6 @@ def _login() -> str:
     with suppress(KeyError, OSError):  # A container's user may have no name.
         return os.environ.get("SUDO_USER") or getpass.getuser()
     return str(os.getuid())
-
-
-def _difference(old: Person | None, new: Person) -> str:
-    before = old or Person(new.id, new.name)
-    fields = [
-        key.removesuffix("_hash") for key, value in new.details().items() if value != getattr(before, key)
-    ]
-    counts = {"+": set(new.photos) - set(before.photos), "-": set(before.photos) - set(new.photos)}
-    return ", ".join(fields + [f"{sign}{len(keys)} photos" for sign, keys in counts.items() if keys])
 
 
 class Gallery:
@@ -256,6 +249,8 @@ class Gallery:
     def finish_erasing(self) -> None:
         if rows := self._db.read("SELECT rowid, key FROM unerased"):
             self.templates.erase([key for _, key in rows])
+            # `edged eval` may have been given their photos, and cannot tell whose templates are whose.
+            shutil.rmtree(self.path.parent / "cache" / "eval", ignore_errors=True)
             self._db.empty_journal()
             with self._db.write() as db:
                 db.executemany("DELETE FROM unerased WHERE rowid = ? AND key = ?", rows)
@@ -285,7 +280,7 @@ class Gallery:
         photos: dict[str, Photo],
         actor: str | None,
     ) -> Person:
-        revision = self._log(db, actor, "changed" if old else "enrolled", person.id, _difference(old, person))
+        revision = self._log(db, actor, "changed" if old else "enrolled", person.id, difference(old, person))
         record = json.dumps(person.record(), ensure_ascii=False)
         db.execute(
             "REPLACE INTO people (id, revision, record) VALUES (?, ?, ?)", (person.id, revision, record)

@@ -114,9 +114,9 @@ class TemplateCache:
                         "REPLACE INTO templates (fingerprint, photo, arrays) VALUES (?, ?, ?)", rows
                     )
                     db.executemany("REPLACE INTO fingerprints VALUES (?)", {(row[0],) for row in rows})
-                    old = f"SELECT fingerprint FROM fingerprints ORDER BY rowid DESC LIMIT -1 OFFSET {KEPT_FINGERPRINTS}"
+                    old = "SELECT fingerprint FROM fingerprints ORDER BY rowid DESC LIMIT -1 OFFSET ?"
                     for table in ("templates", "fingerprints"):
-                        db.execute(f"DELETE FROM {table} WHERE fingerprint IN ({old})")
+                        db.execute(f"DELETE FROM {table} WHERE fingerprint IN ({old})", (KEPT_FINGERPRINTS,))
             except UserError as error:
                 self._failed(error)
                 return False

@@ -1,0 +1,138 @@
+"""`edged enroll`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from edged.cli import details as options
+from edged.errors import UserError
+
+if TYPE_CHECKING:
+    from edged.config import Config
+    from edged.gallery import Applicant, Enrolment, Shot
+    from edged.recognition import Recogniser
+
+CAMERA_PATIENCE_S = 20
+OVERRIDES = {
+    "no face": "If it is a face, crop it closely and use --force.",
+    "several faces": "Pick one with --face NUMBER, or the largest with --force.",
+    "someone else": "If this is a look-alike, use --force.",
+    "different person": "If it is them, use --force; a namesake needs an --id of their own.",
+}
+
+
+def _shots(paths: list[Path]) -> list[Shot]:
+    from edged.gallery import Shot
+    from edged.gallery.folders import photos_in
+
+    return [Shot(str(path), path) for given in paths for path in list(photos_in(given)) or [given]]
+
+
+def _from_folder(folder: Path, details: Mapping[str, Any]) -> tuple[list[Applicant], list[Path]]:
+    """The people, and the files that lie in nobody's folder."""
+    from edged.gallery import Applicant
+    from edged.gallery.folders import entries
+
+    found = entries(folder)
+    people = [Applicant(path.name, _shots([path]), details=details) for path in found if path.is_dir()]
+    if not people:
+        raise UserError(f"{folder} holds no folders. It needs one for each person: {folder}/NAME/PHOTO")
+    return people, [path for path in found if not path.is_dir()]
+
+
+def _from_camera(config: Config, recogniser: Recogniser, camera: str, count: int, force: bool) -> list[Shot]:
+    from edged.cli.progress import progress
+    from edged.gallery.capture import capture
+    from edged.runtime.tap import camera_frames
+
+    with closing(camera_frames(config, camera)) as frames:
+        typer.echo("Look at the camera, and turn your head a little to each side.", err=True)
+        shots = islice(capture(frames, recogniser, CAMERA_PATIENCE_S, crowd=force), count)
+        return list(progress(shots, "Taking photos", count))
+
+
+def _remarks(applicant: Applicant, done: Enrolment) -> Iterator[str]:
+    if done.error:
+        yield f"{applicant.name}: {done.error}"
+    for outcome in done.outcomes:
+        if outcome.refusal:
+            yield f"{outcome.label}: refused: {outcome.reason}. {OVERRIDES[outcome.refusal]}"
+        elif outcome.status == "failed":
+            yield f"{outcome.label}: {outcome.reason}"
+        elif outcome.reason:
+            yield f"{outcome.label}: enrolled, but the face is {outcome.reason}; a better photo would help."
+
+
+def enroll(
+    context: typer.Context,
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", show_default=False)] = None,
+    photos: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PHOTO]...", show_default=False, readable=False)
+    ] = None,
+    folder: Annotated[Path | None, typer.Option(metavar="DIR", help="Everyone in DIR/NAME/PHOTO.")] = None,
+    camera: Annotated[
+        str | None, typer.Option("--camera", metavar="CAMERA", help="Take photos with this camera, or URL.")
+    ] = None,
+    count: Annotated[int, typer.Option(min=1, max=50, help="How many photos the camera takes.")] = 5,
+    external_id: options.ExternalId = None,
+    groups: options.Groups = None,
+    expires: options.Expires = None,
+    consent: options.Consent = None,
+    face: Annotated[
+        int | None, typer.Option(min=1, metavar="NUMBER", help="Which face, from the left.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Enrol photos that would be refused.")] = False,
+) -> None:
+    """Enrol someone from photos or a camera, or many people from a folder."""
+    if [bool(photos), folder is not None, camera is not None].count(True) != 1 or (name is None) == (
+        folder is None
+    ):
+        raise UserError("use one of: enroll NAME PHOTO..., enroll --folder DIR, enroll NAME --camera CAMERA")
+    if (folder and external_id) or (face and not photos):
+        raise UserError("--id goes with one NAME, and --face with photos")
+    from edged.cli.progress import progress
+    from edged.config import load_config
+    from edged.gallery import Applicant, Enroller, Gallery, Watchlist, printable
+    from edged.gallery.report import line_for
+    from edged.gallery.text import tidy
+    from edged.recognition import Recogniser
+
+    name = None if name is None else tidy(name, "name")
+    details = options.given(groups, expires, consent)
+    config = load_config(context.obj)
+    tally: Counter[str] = Counter()
+    with closing(Gallery(config.data_dir)) as gallery:
+        gallery.check_editable()
+        recogniser = Recogniser(config, config.context())
+        if folder is not None:
+            applicants, loose = _from_folder(folder, details)
+        else:
+            shots = _from_camera(config, recogniser, camera, count, force) if camera else _shots(photos or [])
+            applicants, loose = [Applicant(name or "", shots, external_id, details=details)], []
+        for path in loose:
+            typer.echo(printable(f"{path}: skipped, since it is in nobody's folder"), err=True)
+        enrolments = Enroller(Watchlist(gallery, recogniser)).enrol_all(applicants, force, face)
+        failed = False
+        for applicant, done in zip(
+            applicants, progress(enrolments, "Enrolling", len(applicants)), strict=True
+        ):
+            for remark in _remarks(applicant, done):
+                typer.echo(printable(remark), err=True)
+            if done.person is not None:
+                line = line_for("", done.before, done.person)
+                print(line, flush=True)
+            tally[line.status if done.person else "not enrolled"] += 1
+            failed |= not done.ok
+        options.summarise(tally, gallery)
+    raise typer.Exit(int(failed))
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(enroll)

@@ -1,0 +1,46 @@
+"""What `enroll` and `people` share: the options that describe a person, and the closing line."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from edged.gallery import Gallery
+
+ExternalId = Annotated[
+    str | None,
+    typer.Option(
+        "--id", "--external-id", metavar="ID", help="Their external id, which tells namesakes apart."
+    ),
+]
+Groups = Annotated[
+    list[str] | None,
+    typer.Option("--group", "--groups", metavar="GROUP", help="All their groups: repeat it, or use commas."),
+]
+Expires = Annotated[
+    str | None,
+    typer.Option(metavar="DATE", help="Their last day, as YYYY-MM-DD; a date and time; or `never`."),
+]
+Consent = Annotated[str | None, typer.Option(metavar="NOTE", help="How and when they agreed.")]
+
+
+def given(groups: list[str] | None, expires: str | None, consent: str | None) -> dict[str, Any]:
+    from edged.gallery import parse_expiry
+    from edged.gallery.roster.cells import items
+
+    details: dict[str, Any] = {}
+    if groups:
+        details["groups"] = items(",".join(groups))
+    if expires is not None:
+        details["expires"] = parse_expiry(expires)
+    if consent is not None:
+        details["consent"] = consent
+    return details
+
+
+def summarise(tally: Mapping[str, int], gallery: Gallery, prefix: str = "") -> None:
+    counts = ", ".join(f"{count} {status}" for status, count in tally.items()) or "nobody"
+    typer.echo(f"{prefix}{counts}. Gallery: {gallery.path}", err=True)

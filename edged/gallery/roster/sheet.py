@@ -1,0 +1,137 @@
+"""From a CSV file, as spreadsheets save it, to rows of named cells."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO, NamedTuple
+
+from edged.api import UserError
+
+MAX_ROSTER_BYTES = 20 * 2**20
+MAX_ROWS = 100_000
+MAX_LINE_CHARS = 20_000
+HEADER_WITHIN_ROWS = 30
+
+HEADINGS = {
+    "name": r"(full|display|employee|staff|member|student|person)?name|person",
+    "first": r"(first|given|fore)names?",
+    "last": r"(last|family|sur)name",
+    "external_id": r"(ext(ernal)?|employee|staff|member|student|badge|person(nel)?|user)(id|no|number)|id",
+    "groups": r"(access)?groups?",
+    "expires": r"(expires|expiry|expiration)(date|on|at)?|valid(until|to)|enddate",
+    "enabled": r"enabled|active|status",
+    "disabled": r"disabled|inactive",
+    "pin": r"pin(code)?",
+    "consent": r"consent(ed|given|date|note)?",
+    "photo": r"(photo|picture|image)(s|files?|filename|path)?|file(name)?",
+}
+"""Matched against a heading's letters, in lower case, without anything in brackets."""
+
+
+class Row(NamedTuple):
+    number: int
+    """As the spreadsheet shows it."""
+    cells: dict[str, str]
+    fault: str | None = None
+
+
+class Sheet(NamedTuple):
+    rows: list[Row]
+    notes: list[str]
+
+
+def _field(heading: str) -> str | None:
+    letters = re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", heading[:100].lower())
+    return next((field for field, pattern in HEADINGS.items() if re.fullmatch(pattern, letters)), None)
+
+
+def _clean(cell: str) -> str:
+    """Without the `="007"` and `'007` by which people keep a spreadsheet from changing a value."""
+    cell = cell.strip(" \t\r\n\u00a0\ufeff\u200b")
+    protected = re.fullmatch(r"""="(.*)"|'([-+=@\d].*)""", cell)
+    return (protected[1] or protected[2] or "") if protected else cell
+
+
+def _records(text: str, delimiter: str) -> Iterator[list[str]]:
+    lines = io.StringIO(text, newline=None)
+    for record in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+        yield [_clean(cell) for cell in record]
+
+
+def _find_header(text: str) -> tuple[str, int, list[str]]:
+    """The delimiter and row that give the most known headings. Titles may stand above it."""
+    found = []
+    for delimiter in ",;\t|":
+        for number, record in enumerate(islice(_records(text[:100_000], delimiter), HEADER_WITHIN_ROWS), 1):
+            fields = set(map(_field, record)) - {None}
+            if "name" in fields or {"first", "last"} <= fields:
+                found.append(((len(fields), len(record) > 1, -number), (delimiter, number, record)))
+    if not found:
+        raise UserError("found no row of headings with a `name` column, or `first name` and `last name`")
+    return max(found, key=lambda candidate: candidate[0])[1]
+
+
+def _decoded(file: IO[bytes], encoding: str | None) -> tuple[str, list[str]]:
+    from bs4.dammit import UnicodeDammit
+
+    data = file.read(MAX_ROSTER_BYTES + 1)
+    if len(data) > MAX_ROSTER_BYTES:
+        raise UserError(f"larger than the limit of {MAX_ROSTER_BYTES >> 20} MB for a roster")
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise UserError("this is a workbook or an archive; save the sheet as CSV")
+    decoded = UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"])
+    text, used = decoded.unicode_markup or "", decoded.original_encoding
+    if "\0" in text or (encoding and used != encoding.lower()):
+        raise UserError(f"not {encoding or 'UTF-8'} text; save it as CSV UTF-8, or give its --encoding")
+    guessed = not encoding and used is not None and not used.startswith("utf")
+    return text, [f"Read as {used}, since it is not UTF-8. If names look wrong, give --encoding."] * guessed
+
+
+def read_sheet(file: IO[bytes], encoding: str | None = None) -> Sheet:
+    text, notes = _decoded(file, encoding)
+    if any(len(line) > MAX_LINE_CHARS for line in io.StringIO(text, newline=None)):
+        raise UserError(f"a line is longer than the limit of {MAX_LINE_CHARS:,} characters")
+    try:
+        delimiter, header_row, headings = _find_header(text)
+        fields = [_field(heading) for heading in headings]
+        if twice := [
+            heading for heading, f in zip(headings, fields, strict=True) if f and fields.count(f) > 1
+        ]:
+            raise UserError(f"the columns {' and '.join(twice)} mean the same; rename all but one")
+        if ignored := [
+            heading for heading, field in zip(headings, fields, strict=True) if heading and not field
+        ]:
+            notes.append(f"Ignored columns: {', '.join(ignored)}.")
+        records = islice(enumerate(_records(text, delimiter), 1), header_row, None)
+        rows = list(islice(filter(None, (_row(*record, fields) for record in records)), MAX_ROWS + 1))
+    except csv.Error as error:
+        raise UserError(f"not valid CSV ({error}); look for a quotation mark that is never closed") from None
+    if len(rows) > MAX_ROWS:
+        raise UserError(f"more than the limit of {MAX_ROWS:,} rows")
+    if not rows:
+        raise UserError("it lists nobody")
+    return Sheet(rows, notes)
+
+
+def _row(number: int, record: list[str], fields: list[str | None]) -> Row | None:
+    """None for what is not a person: an empty row, a total, a comment, the headings again."""
+    filled = [cell for cell in record if cell]
+    if not filled or re.fullmatch(r"#\s.*|(grand |sub)?totals?\b[\s:\d]*", filled[0], re.IGNORECASE):
+        return None
+    if all(_field(cell) == field for cell, field in zip(record, fields, strict=False) if field) and any(
+        fields[: len(record)]
+    ):
+        return None
+    padded = record + [""] * len(fields)
+    cells = {field: cell for field, cell in zip(fields, padded, strict=False) if field}
+    if any(record[len(fields) :]):
+        return Row(number, cells, "it has more cells than there are headings; is a comma not in quotes?")
+    if any(
+        cell.count("\n") > 1 for field, cell in cells.items() if field not in ("groups", "photo", "consent")
+    ):
+        raise UserError(
+            f"row {number} runs over several lines; look for a quotation mark that is never closed"
+        )
+    return Row(number, cells)
