@@ -67,13 +67,13 @@ class CameraPipeline:
     def step(self, frame: Frame) -> Step:
         frame = self._view.turned(frame)
         now, self._frame_index = frame.monotonic_s, frame.index
-        self._tracker.update(frame)
+        self._tracker.update(frame, lambda track: self._wants_look(track, now))
         step = Step(
             frame, self._end([track for track in self._visits if track not in self._tracker.tracks]), [], []
         )
         for track in self._tracker.tracks:
             visit = self._visits.get(track) or self._begin(track)
-            if track.detected_s == now and visit.wants_look(now, track.stretch, self._eager(visit.id)):
+            if track.detected_s == now and self._wants_look(track, now):
                 visit = self._look(track, self._detector.refine(track.face), step)
             if visit.real or visit.refusal != UNCLEAR:
                 person = visit.person if visit.sure(track.stretch) else None
@@ -107,6 +107,10 @@ class CameraPipeline:
         """End every open visit. The pipeline can then take frames again."""
         self._tracker.reset()
         return self._end(list(self._visits))
+
+    def _wants_look(self, track: Track, now: float) -> bool:
+        visit = self._visits.get(track)
+        return visit is None or visit.wants_look(now, track.stretch, self._eager(visit.id))
 
     def _begin(self, track: Track) -> Visit:
         self._visits[track] = Visit(self._options, self._no_verdict)

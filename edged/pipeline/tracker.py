@@ -1,7 +1,8 @@
 """Follows faces from frame to frame."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from edged.api import Box, Detector, Face, Floats, Frame, SourceOptions
 from edged.pipeline.appearance import locate, patch_of, surroundings
@@ -9,6 +10,9 @@ from edged.pipeline.motion import MotionGate
 from edged.pipeline.view import View
 
 FOLLOW_EVERY_S = 0.06
+DETECT_EVERY_S = 0.45
+STEADY_FIT = 0.85
+"""While the correlation stays above this and no look is due, the detector is asked only now and then."""
 SMOOTH_FIT = 0.7
 """Below this correlation with the frame before, the face may be someone else's."""
 HOLD_FIT = 0.6
@@ -31,6 +35,10 @@ class Track:
     """Set while this is probably no face: it is then not worth holding."""
 
 
+def _covers(one: Box, other: Box) -> bool:
+    return one.intersection(other).area > 0.5 * min(one.area, other.area)
+
+
 class Tracker:
     def __init__(self, detector: Detector, source: SourceOptions, view: View, gone_after_s: float) -> None:
         self.tracks: list[Track] = []
@@ -45,7 +53,7 @@ class Tracker:
         self._followed_s = -math.inf
         self._gate.reset()
 
-    def update(self, frame: Frame) -> None:
+    def update(self, frame: Frame, needs_face: Callable[[Track], bool]) -> None:
         """Drops lost tracks. Those whose `detected_s` becomes this frame's time have a fresh face."""
         now = frame.monotonic_s
         if now - self._followed_s < FOLLOW_EVERY_S:
@@ -56,60 +64,64 @@ class Tracker:
         ]
         self._followed_s = now
         for track in sorted(self.tracks, key=lambda track: -track.detected_s):
-            self._follow(track, frame)
+            self._follow(track, frame, needs_face(track))
         self._scan(frame)
         self.tracks = [track for track in self.tracks if self._recent(track, now)]
 
     def _recent(self, track: Track, now: float) -> bool:
         return now - track.seen_s < self._gone_after_s - 1e-6
 
-    def _taken(self, box: Box, now: float) -> bool:
-        """Whether a face that is already detected in this frame covers the box."""
-        found = (track.box for track in self.tracks if track.detected_s == now)
-        return any(box.intersection(other).area > 0.5 * min(box.area, other.area) for other in found)
+    def _free(self, box: Box, frame: Frame) -> bool:
+        """Whether the box is in view, and no face that was already seen in this frame covers it."""
+        seen = (track.box for track in self.tracks if track.seen_s == frame.monotonic_s)
+        return self._view.counts(box, frame.bgr) and not any(_covers(box, other) for other in seen)
 
-    def _follow(self, track: Track, frame: Frame) -> None:
+    def _follow(self, track: Track, frame: Frame, needs_face: bool) -> None:
         now, bgr = frame.monotonic_s, frame.bgr
-        moved = track.face.placed(bgr, track.box.x - track.face.box.x, track.box.y - track.face.box.y)
-        face = self._detector.follow(bgr, replace(moved, box=track.box))
-        if face and self._view.counts(face.box, bgr) and not self._taken(face.box, now):
-            self._attach(track, face, now)
-        elif now - track.detected_s < HOLD_S and not track.doubtful:
-            fit, box = locate(track.patch, surroundings(bgr, track.box), track.box)
-            if fit >= HOLD_FIT and self._view.counts(box, bgr) and not self._taken(box, now):
-                track.box, track.seen_s, track.patch = box, now, patch_of(surroundings(bgr, box))
+        fit, box = locate(track.patch, surroundings(bgr, track.box), track.box)
+        since_s = now - track.detected_s
+        if needs_face or fit < STEADY_FIT or since_s >= DETECT_EVERY_S:
+            guess = box if fit >= HOLD_FIT else track.box
+            (x, y), (old_x, old_y) = guess.centre, track.face.box.centre
+            face = self._detector.follow(bgr, track.face.placed(bgr, round(x - old_x), round(y - old_y)))
+            if face and self._free(face.box, frame):
+                self._attach(track, face, now, fit if guess.overlap(face.box) > 0.4 else 0)
+                return
+        if fit >= HOLD_FIT and since_s < HOLD_S and not track.doubtful and self._free(box, frame):
+            track.stretch += fit < SMOOTH_FIT
+            track.box, track.seen_s = box, now
+            if fit < STEADY_FIT:  # Renewing it more often only lets it drift.
+                track.patch = patch_of(surroundings(bgr, box))
 
-    def _attach(self, track: Track, face: Face, now: float) -> None:
-        # Compared at the old size: a detector's box jitters more than the face does.
-        same_size = Box.around(*face.box.centre, track.box.width, track.box.height)
-        window = surroundings(face.bgr, same_size)
-        if locate(track.patch, window, same_size)[0] < SMOOTH_FIT:
-            track.stretch += 1
-        track.patch = patch_of(window if same_size == face.box else surroundings(face.bgr, face.box))
+    def _attach(self, track: Track, face: Face, now: float, fit: float) -> None:
+        track.stretch += fit < SMOOTH_FIT
+        track.patch = patch_of(surroundings(face.bgr, face.box))
         track.face, track.box, track.detected_s, track.seen_s = face, face.box, now, now
 
     def _scan(self, frame: Frame) -> None:
         now = frame.monotonic_s
-        regions, min_face_px = self._gate.regions(frame, [t.box for t in self.tracks if t.detected_s == now])
+        regions, min_face_px = self._gate.regions(frame, [t.box for t in self.tracks if self._firm(t, now)])
         for region in regions:
             for found in self._detector.detect(region.cut(frame.bgr), min_face_px):
                 face = found.placed(frame.bgr, region.x, region.y)
-                if self._view.admits(face) and not self._taken(face.box, now):
+                known = any(self._firm(track, now) and _covers(face.box, track.box) for track in self.tracks)
+                if self._view.admits(face) and not known:
                     self._admit(face, now)
+
+    def _firm(self, track: Track, now: float) -> bool:
+        """Seen in this frame, and not merely held by correlation."""
+        return track.seen_s == now and now - track.detected_s < DETECT_EVERY_S
 
     def _admit(self, face: Face, now: float) -> None:
         """Give a scanned face to the lost track nearest to it, or else to a new one."""
 
         def distance(track: Track) -> float:
-            sizes = sorted([track.box.side, face.box.side])
-            return (
-                math.dist(track.box.centre, face.box.centre) / sizes[1]
-                if sizes[1] < 2 * sizes[0]
-                else math.inf
-            )
+            small, large = sorted([track.box.side, face.box.side])
+            reach = 0.7 if track.seen_s == now else 1.5
+            return math.dist(track.box.centre, face.box.centre) / (large * reach) if large < 2 * small else math.inf
 
-        nearest = min((track for track in self.tracks if track.detected_s != now), key=distance, default=None)
-        if nearest and distance(nearest) < 1.5:
-            self._attach(nearest, face, now)
+        nearest = min((track for track in self.tracks if not self._firm(track, now)), key=distance, default=None)
+        if nearest and distance(nearest) < 1:
+            self._attach(nearest, face, now, fit=0)
         elif len(self.tracks) < MAX_TRACKS:
             self.tracks.append(Track(face, face.box, patch_of(surroundings(face.bgr, face.box)), now, now))

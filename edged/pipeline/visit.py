@@ -4,7 +4,7 @@ import math
 
 from edged.api import EventType, Face, Identity, new_id
 from edged.config.recognition import VisitOptions
-from edged.recognition import SAME_FACE, UNCLEAR, Evidence, Verdict
+from edged.recognition import SAME_FACE, UNCLEAR, Evidence, Verdict, assess
 
 FIRST_GAP_S = 0.09
 LONGEST_GAP_S = 1.0
@@ -13,6 +13,8 @@ CLEAR_LOOKS = 2
 FAILED_CHECKS = 3
 """After a jump in the track, this many looks in a row that are not the named face end the visit."""
 FAILED_CHECKS_WITHOUT_JUMP = 8
+SAME_POSE = 0.3
+"""A head that has turned further than this may fail a check for that reason alone, so it counts for less."""
 
 
 class Visit:
@@ -33,7 +35,7 @@ class Visit:
         self._said_unknown = False
         self._sure_stretch = 0
         self._looked_stretch = 0
-        self._failed_checks = 0
+        self._failed_checks = 0.0
 
     @property
     def person(self) -> Identity | None:
@@ -54,7 +56,7 @@ class Visit:
             gap = FIRST_GAP_S
         else:
             # Looks in quick succession say the same, and each raises the threshold.
-            gap = min(FIRST_GAP_S * 1.3 ** min(self._looks, 20), LONGEST_GAP_S / (3 if eager else 1))
+            gap = min(FIRST_GAP_S * 1.4 ** min(self._looks, 20), LONGEST_GAP_S / (3 if eager else 1))
         return now - self._looked_s >= gap
 
     def record(self, face: Face, verdict: Verdict, now: float, stretch: int) -> list[EventType]:
@@ -97,6 +99,7 @@ class Visit:
         elif verdict.sameness >= SAME_FACE:
             self._confirm(face, stretch)
         else:
-            self._failed_checks += 1
+            anchor = self.evidence.anchor or face
+            self._failed_checks += 1 if abs(assess(face).turn - assess(anchor).turn) < SAME_POSE else 1 / 3
             jumped = stretch != self._sure_stretch
             self.replaced = self._failed_checks >= (FAILED_CHECKS if jumped else FAILED_CHECKS_WITHOUT_JUMP)

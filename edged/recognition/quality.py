@@ -21,6 +21,8 @@ class Quality(NamedTuple):
     weight: float
     """Above 0, up to 1."""
     refusal: str | None
+    turn: float = 0.0
+    """0 for a frontal face, about -1 or 1 in profile."""
 
 
 class Measures(NamedTuple):
@@ -31,7 +33,6 @@ class Measures(NamedTuple):
     sharpness: float
     """Fine detail as a share of coarse detail, which does not depend on the exposure."""
     turn: float
-    """0 for a frontal face, about 1 in profile."""
 
 
 def measure(face: Face) -> Measures:
@@ -44,7 +45,7 @@ def measure(face: Face) -> Measures:
         contrast=float(middle.std()),
         saturated=float((grey >= 250).mean()),
         sharpness=float((fine - middle).std() / ((middle - coarse).std() + 1e-3)),
-        turn=min(1.0, 2 * abs(((nose - eyes) / (mouth - eyes + 1e-6)).imag)),
+        turn=float(np.clip(2 * ((nose - eyes) / (mouth - eyes + 1e-6)).imag, -1, 1)),
     )
 
 
@@ -60,8 +61,8 @@ def _assess(face: Face) -> Quality:
         "blurred": found.sharpness < MIN_SHARPNESS,
     }
     size, detail = min(1.0, face.box.side / 80), min(1.0, found.sharpness / 0.5)
-    weight = face.confidence * size * detail * (1 - 0.7 * found.turn)
-    return Quality(max(weight, 1e-3), next((reason for reason, failed in faults.items() if failed), None))
+    weight = face.confidence * size * detail * (1 - 0.7 * abs(found.turn))
+    return Quality(max(weight, 1e-3), next((reason for reason, failed in faults.items() if failed), None), found.turn)
 
 
 def assess(face: Face) -> Quality:
