@@ -118,9 +118,15 @@ class Tracker:
         def distance(track: Track) -> float:
             small, large = sorted([track.box.side, face.box.side])
             reach = 0.7 if track.seen_s == now else 1.5
-            return math.dist(track.box.centre, face.box.centre) / (large * reach) if large < 2 * small else math.inf
+            return (
+                math.dist(track.box.centre, face.box.centre) / (large * reach)
+                if large < 2 * small
+                else math.inf
+            )
 
-        nearest = min((track for track in self.tracks if not self._firm(track, now)), key=distance, default=None)
+        nearest = min(
+            (track for track in self.tracks if not self._firm(track, now)), key=distance, default=None
+        )
         if nearest and distance(nearest) < 1:
             self._attach(nearest, face, now, fit=0)
         elif len(self.tracks) < MAX_TRACKS:

@@ -62,7 +62,9 @@ def _assess(face: Face) -> Quality:
     }
     size, detail = min(1.0, face.box.side / 80), min(1.0, found.sharpness / 0.5)
     weight = face.confidence * size * detail * (1 - 0.7 * abs(found.turn))
-    return Quality(max(weight, 1e-3), next((reason for reason, failed in faults.items() if failed), None), found.turn)
+    return Quality(
+        max(weight, 1e-3), next((reason for reason, failed in faults.items() if failed), None), found.turn
+    )
 
 
 def assess(face: Face) -> Quality:

@@ -57,3 +57,8 @@ def test_a_weak_matcher_costs_the_strong_one_almost_nothing_and_cannot_overrule_
 def test_a_stranger_who_stays_for_ever_gets_one_allowance_in_all():
     chances = [100 * 10 ** -threshold(100, 0.001, visit_share(test)) for test in range(1, 50_000)]
     assert 0.00099 < sum(chances) <= 0.001
+
+
+def test_scores_below_every_stranger_s_still_rank():
+    curve = fit_curve([np.random.default_rng(5).normal(0, 1, 5000)])
+    assert (np.diff(curve(np.linspace(-100, 100, 2000)), prepend=0) > 0).all()
