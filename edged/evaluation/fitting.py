@@ -69,11 +69,13 @@ def fit_chain(
     label: str, fits: Mapping[str, Fit], sets: Sequence[Pairs], fixed: Mapping[str, float] | None = None
 ) -> tuple[str, Fit]:
     """The weights under which pairs of one person score highest, or `fixed` ones, and their joint curve."""
-    calibrated = [np.array([fit.curve(pairs.raw[name]) for name, fit in fits.items()]) for pairs in sets]
+    standard = [
+        np.array([fit.curve.standard(pairs.raw[name]) for name, fit in fits.items()]) for pairs in sets
+    ]
 
     def fitted(weights: Floats) -> Fit:
         used = weights > 0
-        curve, strength = _fit(sets, [weights[used] @ scores[used] for scores in calibrated])
+        curve, strength = _fit(sets, [weights[used] @ scores[used] for scores in standard])
         named = dict(zip(fits, weights.tolist(), strict=True))
         return Fit(label=label, knots=curve.knots, strength=strength, weights=named)
 

@@ -9,7 +9,6 @@ from edged.evaluation.conditions import CONDITIONS
 from edged.evaluation.fitting import Pairs, fit_chain, fit_raw_sum, fit_stage
 from edged.evaluation.samples import Sample, balanced, under
 from edged.recognition.calibration import SHIPPED, Calibration, Fit, chain_key
-from edged.recognition.curve import LEVELS
 from edged.recognition.decision import SMALLEST_GALLERY
 from edged.recognition.fusion import paper_weights
 
@@ -44,7 +43,11 @@ def fit_site(config: Config, fingerprints: Sequence[str], sets: Sequence[Pairs])
     fits = {key: _no_looser(fit, shipped[key].knots) if key in shipped else fit for key, fit in fits.items()}
     if config.fusion.use == "calibrated" and len(labels) > 1:
         key, fit = fit_chain(label, fits, sets)
-        fits[key] = _no_looser(fit, LEVELS.tolist())  # never above the weighted mean of its stages
+        # A few people cannot show that the stages err independently, so assume that they err together.
+        together = [
+            fits[name].curve.standard(np.array(fits[name].knots)) * w for name, w in fit.weights.items()
+        ]
+        fits[key] = _no_looser(fit, np.sum(together, axis=0).tolist())
     return fits
 
 

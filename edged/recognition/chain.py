@@ -28,25 +28,24 @@ class Scores:
 
 def run_chain(stages: Sequence[Stage], fusion: Fusion, probes: Probes, index: Index) -> Scores:
     raw = np.full((len(stages), index.photo_count), np.nan)
-    calibrated = raw.copy()
     # The best of n photos gives a stranger n chances.
     photo_cost = np.log10(index.photo_counts)
     fused_cost = photo_cost * fusion.can_name
     rows = np.arange(len(index.people))
     # Stages that score everyone go first, so that no shortlist is drawn up without a strong stage's say.
     for number in sorted(range(len(stages)), key=lambda number: stages[number].shortlist is not None):
-        stage, probe, curve = stages[number], probes[number], fusion.curves[number]
+        stage, probe = stages[number], probes[number]
         if probe is None:
             continue
         if stage.shortlist is not None and len(rows) > stage.shortlist:
-            so_far = index.best_photo(fusion.rank(raw, calibrated))[rows]
+            so_far = index.best_photo(fusion.rank(raw))[rows]
             rows = rows[np.argsort(-so_far, kind="stable")[: stage.shortlist]]
         try:
             raw[number] = index.raw_scores(stage, probe, rows)
         except Exception as error:
             raise MatcherFailed(stage) from error
-        calibrated[number] = curve(raw[number]) if curve else raw[number]
 
+    calibrated = fusion.calibrated(raw)
     fused = np.fmax(index.best_photo(fusion.fuse(raw, calibrated)) - fused_cost, -np.inf)
     if len(rows) < len(fused):
         # Whoever fell off a shortlist was not fully compared, and so cannot come first.

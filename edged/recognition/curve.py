@@ -28,6 +28,11 @@ class Curve:
         falling = 1 + np.maximum(first - raw, 0) / (second - first)
         return np.asarray(np.interp(raw, self.knots, LEVELS) / falling + beyond)
 
+    def standard(self, raw: Floats) -> Floats:
+        """Raw scores on a common linear scale: 0 for the median stranger and 1 for the one in a hundred."""
+        median, high = np.interp([0.3, COUNTED], LEVELS, self.knots)
+        return np.asarray((raw - median) / (high - median))
+
 
 def _at(levels: Floats | float, scores: Floats) -> Floats:
     return np.asarray(np.quantile(scores, 1 - 10.0**-levels, method="higher"))

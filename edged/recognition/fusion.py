@@ -60,25 +60,30 @@ class Fusion:
         self.lead = int(self._strengths.argmax())
         """The strongest stage."""
 
-    def per_stage(self, raw: Floats) -> Floats:
-        """Calibrated scores; an uncalibrated stage keeps its raw ones."""
+    def calibrated(self, raw: Floats) -> Floats:
+        """An uncalibrated stage keeps its raw scores."""
         return np.array([curve(row) if curve else row for curve, row in zip(self.curves, raw, strict=True)])
 
-    def rank(self, raw: Floats, calibrated: Floats) -> Floats:
-        """Something to sort by while later stages have yet to run."""
+    def _standard(self, raw: Floats) -> Floats:
+        return np.array(
+            [curve.standard(row) if curve else row for curve, row in zip(self.curves, raw, strict=True)]
+        )
+
+    def rank(self, raw: Floats) -> Floats:
+        """Something to sort by while later stages have yet to run, or if nothing is calibrated."""
         if not self._on_raw:
-            mean = weighted_mean(calibrated, self._weights + 1e-6 * self._strengths)
+            mean = weighted_mean(self._standard(raw), self._weights + 1e-6 * self._strengths)
             if not np.isnan(mean).all():
                 return mean
         return weighted_mean(raw, self._raw_weights) * float(self._raw_weights.sum())
 
     def fuse(self, raw: Floats, calibrated: Floats) -> Floats:
         if not self.can_name:
-            return self.rank(raw, calibrated)
+            return self.rank(raw)
         if self._joint is None:
             return any_correlation(calibrated, self._strengths)
         if self._on_raw:
             return self._joint.curve(self._raw_weights @ raw)
         used = self._weights > 0
-        joint = self._joint.curve(self._weights[used] @ calibrated[used])
+        joint = self._joint.curve(self._weights[used] @ self._standard(raw)[used])
         return np.where(np.isnan(joint), any_correlation(calibrated, self._strengths), joint)
