@@ -19,6 +19,7 @@ from edged.api.options import (
     beside_config,
 )
 from edged.api.photos import MAX_PHOTO_BYTES, MAX_PHOTO_PIXELS, load_photo
+from edged.api.secrets import SecretPath, read_secret, without_secrets
 from edged.api.stages import Detector, Explanation, Liveness, Matcher, Relay, Sink, Source
 from edged.api.values import Box, Face, Floats, Frame, Pixels, Template
 from edged.errors import Unavailable, UserError
@@ -53,6 +54,7 @@ __all__ = [
     "Pixels",
     "Relay",
     "RelayOptions",
+    "SecretPath",
     "Sink",
     "SinkOptions",
     "Source",
@@ -65,10 +67,12 @@ __all__ = [
     "hookimpl",
     "load_photo",
     "new_id",
+    "read_secret",
     "rounded",
     "sha256_of",
     "similarity",
     "stages_in",
     "timestamp",
     "warp",
+    "without_secrets",
 ]

@@ -1,0 +1,107 @@
+"""Recordings: a video file, or a folder of frames."""
+
+import logging
+import re
+from collections.abc import Generator
+from pathlib import Path
+from urllib.parse import unquote
+
+from pydantic import Field, ValidationInfo, field_validator
+
+from edged.api import Context, Frame, Source, SourceOptions, Unavailable, UserError, beside_config, load_photo
+from edged_plugins.sources.usb import UsbOptions
+
+log = logging.getLogger(__name__)
+
+_CLUTTER = {".db", ".ini", ".txt", ".md", ".json", ".csv", ".xml", ".toml", ".log"}
+
+
+class Video:
+    def __init__(self, path: Path, fps: float) -> None:
+        self._path, self._fps = path, fps
+
+    def frames(self) -> Generator[Frame, None, None]:
+        import av
+
+        from edged_plugins.sources._decoding import PIXEL_LIMIT, Converter, pictures
+
+        converter, index, damaged = Converter(), 0, 0
+        now_s = turns = 0.0
+        try:
+            options = PIXEL_LIMIT | {"protocol_whitelist": "file"}
+            with av.open(f"file:{self._path}", options=options) as container:
+                previous_s = None
+                for picture in pictures(container):
+                    if picture is None:
+                        damaged += 1
+                        continue
+                    own_s = None if picture.pts is None else picture.time
+                    if index == 0:
+                        turns = picture.rotation / 90  # Phones record sideways, and say so.
+                    elif own_s is not None and previous_s is not None and own_s > previous_s:
+                        now_s += own_s - previous_s
+                    else:  # a raw stream without times, or clips that were joined
+                        now_s += 1 / float(container.streams.video[0].guessed_rate or self._fps)
+                    previous_s = own_s
+                    yield converter.frame(picture, now_s, index, round(turns))
+                    index += 1
+        except av.FFmpegError as error:
+            raise UserError(f"{self._path}: cannot be read as a video: {error.strerror}") from None
+        except Unavailable as error:
+            raise UserError(f"{self._path}: {error}") from None
+        if damaged or not index:
+            raise UserError(f"{self._path}: damaged or too large; {index} frames could be read")
+
+
+class Folder:
+    def __init__(self, path: Path, fps: float) -> None:
+        self._path, self._fps = path, fps
+        files = [file for file in path.iterdir() if file.is_file() and not file.name.startswith(".")]
+        self._files = sorted((f for f in files if f.suffix.lower() not in _CLUTTER), key=self._natural_order)
+        if not self._files:
+            raise UserError(f"{path}: there are no pictures in this folder")
+
+    @staticmethod
+    def _natural_order(file: Path) -> list[str]:
+        return [part.zfill(40) if part.isdecimal() else part for part in re.split(r"(\d+)", file.name)]
+
+    def frames(self) -> Generator[Frame, None, None]:
+        unread = 0
+        for index, file in enumerate(self._files):
+            try:
+                yield Frame(load_photo(file), index / self._fps, index)
+            except UserError as error:
+                unread += 1
+                log.warning("%r: %s", str(file), error)
+        if unread:
+            raise UserError(f"{self._path}: {unread} of {len(self._files)} files could not be read")
+
+
+class FileOptions(SourceOptions):
+    """A video file, or a folder of frames in the order of their names."""
+
+    use = "file"
+    live = False
+
+    fps: float = Field(default=10, gt=0, le=1000, description="The frame rate of a folder of frames.")
+
+    @classmethod
+    def accepts(cls, url: str) -> bool:
+        has_scheme = re.match(r"(?i)\s*[a-z][a-z0-9+]*:(/|\d*$)", url)
+        return url.startswith("file://") or not (has_scheme or UsbOptions.accepts(url))
+
+    @field_validator("url")
+    @classmethod
+    def _beside_config(cls, url: str, info: ValidationInfo) -> str:
+        path = unquote(url.removeprefix("file://")) if url.startswith("file://") else url
+        return str(beside_config(Path(path), info))
+
+    def build(self, context: Context) -> Source:
+        path = Path(self.url)
+        try:
+            path.stat()
+            return Folder(path, self.fps) if path.is_dir() else Video(path, self.fps)
+        except OSError as error:
+            if "@" in self.url:  # most likely a camera's address, with its password
+                raise UserError("no such file; a camera's address starts with rtsp:// or http://") from None
+            raise UserError(f"{path}: {error.strerror}") from None
