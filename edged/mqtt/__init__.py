@@ -1,0 +1,1 @@
+"""The node's one MQTT client, its outbox, and what it tells Home Assistant."""

@@ -1,0 +1,27 @@
+"""Where a node publishes."""
+
+import json
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Topics:
+    node: str
+
+    @property
+    def status(self) -> str:
+        return f"edged/{self.node}/status"
+
+    @property
+    def health(self) -> str:
+        return f"edged/{self.node}/health"
+
+    def camera(self, camera: str, leaf: str) -> str:
+        return f"edged/{self.node}/{camera}/{leaf}"
+
+    def door(self, door: str) -> str:
+        return f"edged/{self.node}/door/{door}/event"
+
+
+def encoded(payload: object) -> bytes:
+    return json.dumps(payload, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")

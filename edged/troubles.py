@@ -1,0 +1,62 @@
+"""What is wrong with a node right now, kept without filling the journal."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger(__name__)
+
+QUIET_S = 600
+"""A part's repeated fault is logged once in this long."""
+SHOWN_S = 60
+"""How long a fault that nobody clears, such as one exception, counts as current."""
+_MOST_LINES = 3
+
+
+class Troubles:
+    """Faults by the part that has them. Thread-safe."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic, logged: bool = True) -> None:
+        self._most_lines = _MOST_LINES if logged else 0
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._current: dict[str, tuple[str, float]] = {}
+        self._logged: dict[str, dict[str, float]] = {}
+        self._owed_an_end: set[str] = set()
+
+    def report(
+        self, part: str, text: str, *, for_s: float = math.inf, error: BaseException | None = None
+    ) -> None:
+        """It lasts until `clear`, or for `for_s`. With `error`, the log gets a traceback."""
+        now = self._clock()
+        with self._lock:
+            self._current[part] = text, now + for_s
+            recent = {line: at for line, at in self._logged.get(part, {}).items() if now - at < QUIET_S}
+            if text in recent or len(recent) >= self._most_lines:
+                return
+            self._logged[part] = recent | {text: now}
+            self._owed_an_end.add(part)
+        log.warning("%s: %s", part, text, exc_info=error)
+
+    def clear(self, part: str) -> None:
+        with self._lock:
+            if self._current.pop(part, None) is None or part not in self._owed_an_end:
+                return
+            self._owed_an_end.remove(part)
+        log.info("%s: working again", part)
+
+    def current(self) -> dict[str, str]:
+        now = self._clock()
+        with self._lock:
+            return {part: text for part, (text, until) in self._current.items() if now < until}
+
+    @contextmanager
+    def contained(self, part: str) -> Iterator[None]:
+        """Report an exception from this part, in place of raising it."""
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - plugins raise anything, and the node goes on
+            self.report(part, f"{type(error).__name__}: {error}", for_s=SHOWN_S, error=error)
