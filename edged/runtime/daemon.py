@@ -1,0 +1,80 @@
+"""The process around a node: signals, reloads and systemd."""
+
+import logging
+import os
+import signal
+import threading
+from collections.abc import Callable
+
+from edged.api import UserError
+from edged.runtime import systemd
+from edged.runtime.node import Node
+
+log = logging.getLogger(__name__)
+
+_EXIT_WITHIN_S = 2.6
+
+
+class Daemon:
+    def __init__(self, build: Callable[[], Node], rebuild: Callable[[Node], Node]) -> None:
+        """`build` reads the config afresh; `rebuild` makes a node like one that has been closed."""
+        self._build, self._rebuild = build, rebuild
+        self._stopping = self._reloading = False
+
+    def run(self) -> int:
+        """Serve until told to stop or until the recordings end. Returns the exit status."""
+        signal.signal(signal.SIGHUP, self._ask_to_reload)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._ask_to_stop)
+        self.node = self._build()
+        self.node.start()
+        try:
+            systemd.feed_watchdog(lambda: self.node.progress_s)
+            self._say_ready("Running")
+            while not self._stopping:
+                if self.node.wait(0.1):
+                    return int(self.node.failed)
+                if self._reloading:
+                    self._reloading = False
+                    self._reload()
+            return 0
+        finally:
+            systemd.notify("STOPPING=1")
+            self.node.close()
+
+    def _ask_to_reload(self, *_: object) -> None:
+        self._reloading = True
+
+    def _ask_to_stop(self, *_: object) -> None:
+        if not self._stopping:
+            self._stopping = True
+            # Whatever hangs, the process ends in time: the gallery and the outbox are safe from a kill.
+            backstop = threading.Timer(_EXIT_WITHIN_S, os._exit, [0])
+            backstop.daemon = True
+            backstop.start()
+
+    def _say_ready(self, verb: str) -> None:
+        config, people = self.node.config, self.node.health().people
+        cameras = ", ".join(config.camera) or "none"
+        status = f"{verb} as {config.node}. Cameras: {cameras}. People: {people}, in {config.data_dir}."
+        log.info("%s", status)
+        systemd.notify("READY=1", f"STATUS={status}")
+
+    def _reload(self) -> None:
+        """The new node is built while the old one runs. Ports and pins can only be tried after it stops."""
+        systemd.notify("RELOADING=1")
+        old = self.node
+        try:
+            new = self._build()
+            old.close()
+            self.node = new
+            new.start()
+        except Exception as error:  # noqa: BLE001 - a new plugin may raise anything
+            if self.node is not old:
+                self.node = self._rebuild(old)
+                self.node.start()
+            why = str(error) if isinstance(error, UserError) else repr(error)
+            self.node.troubles.report("config", f"not reloaded, so the old one is still in use: {why}")
+            systemd.notify("READY=1", "STATUS=Running on the old config: the new one was refused.")
+        else:
+            self._say_ready("Reloaded")

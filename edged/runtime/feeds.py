@@ -1,0 +1,175 @@
+"""Between a source and its pipeline: every frame of a recording, or the newest of a live camera."""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from contextlib import closing
+
+from edged.api import Frame, Source, SourceOptions, Unavailable, UserError, without_secrets
+from edged.runtime.freeze import Freeze
+from edged.troubles import Troubles
+
+_LONGEST_PAUSE_S = 5
+_MOST_STUCK_READERS = 3
+
+
+class Feed(ABC):
+    def __init__(self, name: str, options: SourceOptions, source: Source, troubles: Troubles) -> None:
+        self._part, self._options, self._source, self._troubles = f"camera {name}", options, source, troubles
+        self.online: bool | None = None
+        """None until the first attempt to open it has an outcome."""
+        self.ended = self.failed = False
+        self.frames = self.skipped = self.outages = 0
+
+    @abstractmethod
+    def start(self) -> None: ...
+
+    @abstractmethod
+    def take(self, wait_s: float) -> Frame | None:
+        """The next frame to work on, if one comes in time."""
+
+    def check(self) -> None:  # noqa: B027 - only a live camera has deadlines
+        """Enforce deadlines. Called a few times a second."""
+
+    def close(self) -> None:
+        self.ended, self.online = True, False
+
+    def _report(self, error: Exception) -> None:
+        # No traceback: a source's own exceptions may quote its URL.
+        text = (
+            str(error) if isinstance(error, Unavailable | UserError) else f"{type(error).__name__}: {error}"
+        )
+        self._troubles.report(self._part, without_secrets(text))
+
+
+class Recording(Feed):
+    """Read in the pipeline's own thread, so nothing is dropped."""
+
+    def start(self) -> None:
+        self.online = True
+        self._frames = (frame for source in [self._source] for frame in source.frames())
+
+    def take(self, wait_s: float) -> Frame | None:
+        try:
+            frame = next(self._frames, None)
+        except Exception as error:  # noqa: BLE001 - a plugin's fault ends only its own camera
+            self._report(error)
+            frame, self.failed = None, True
+        if frame is None:
+            self.close()
+        else:
+            self.frames += 1
+        return frame
+
+
+class Live(Feed):
+    """A reader thread keeps the newest frame, and reopens the source for ever."""
+
+    def __init__(self, name: str, options: SourceOptions, source: Source, troubles: Troubles) -> None:
+        super().__init__(name, options, source, troubles)
+        self._changed = threading.Condition()
+        self._newest: Frame | None = None
+        self._waiting: Frame | None = None
+        self._readers: list[threading.Thread] = []
+        self._reader: threading.Thread | None = None
+        self._heard_s = time.monotonic()
+        self._freeze = Freeze()
+
+    def start(self) -> None:
+        self.online = self.online if self._options.continuous else True
+        self._heard_s = time.monotonic()
+        self._reader = threading.Thread(target=self._read_for_ever, name=f"read {self._part}", daemon=True)
+        self._readers.append(self._reader)
+        self._reader.start()
+
+    def take(self, wait_s: float) -> Frame | None:
+        with self._changed:
+            if self._waiting is None and not self.ended:
+                self._changed.wait(wait_s)
+            frame, self._waiting = self._waiting, None
+            if not self._options.continuous:
+                self._changed.notify_all()
+            return frame
+
+    def peek(self, after: Frame | None, wait_s: float) -> Frame | None:
+        """The newest frame once it is not `after`, without taking it from the pipeline."""
+        with self._changed:
+            came = self._changed.wait_for(lambda: self._newest not in (after, None) or self.ended, wait_s)
+            return self._newest if came and not self.ended else None
+
+    def check(self) -> None:
+        """Our own sources keep their deadlines; this is for a plugin or driver that blocks for good."""
+        silent_s, limit_s = time.monotonic() - self._heard_s, self._options.timeout_s
+        if not self._options.continuous or self.ended:
+            return
+        if silent_s > limit_s + 1 and self.online is not False:
+            self._go_offline(Unavailable(f"no picture for {limit_s:g} s"))
+        if silent_s > 6 * limit_s:
+            self._readers = [reader for reader in self._readers if reader.is_alive()]
+            if len(self._readers) < _MOST_STUCK_READERS:
+                self.start()
+
+    def close(self) -> None:
+        with self._changed:
+            super().close()
+            self._changed.notify_all()
+
+    def join(self, within_s: float) -> None:
+        """Wait for the device to be let go."""
+        if self._reader:
+            self._reader.join(within_s)
+
+    def _wanted(self) -> bool:
+        return not self.ended and threading.current_thread() is self._reader
+
+    def _read_for_ever(self) -> None:
+        pause_s = 0.25
+        while self._wanted():
+            frames_before = self.frames
+            self._heard_s = time.monotonic()
+            try:
+                self._read()
+                if not self._options.continuous:
+                    continue
+                raise Unavailable("the stream ended")
+            except Exception as error:  # noqa: BLE001 - a plugin's fault touches only its own camera
+                if self._wanted():
+                    self._go_offline(error)
+            pause_s = 0.5 if self.frames > frames_before else min(2 * pause_s, _LONGEST_PAUSE_S)
+            self._heard_s = time.monotonic() + pause_s
+            with self._changed:
+                self._changed.wait_for(lambda: self.ended, pause_s)
+
+    def _read(self) -> None:
+        limit_s = self._options.frozen_after_s if self._options.continuous else 0
+        opened_s = time.monotonic()
+        with closing(self._source.frames()) as frames:
+            for frame in frames:
+                if not self._wanted():
+                    return
+                self._heard_s = time.monotonic()
+                if not limit_s or self._freeze.stale_for_s(frame) < limit_s:
+                    self._offer(frame)
+                elif self.online or self._heard_s - opened_s > limit_s:
+                    raise Unavailable("its picture is frozen")
+
+    def _offer(self, frame: Frame) -> None:
+        with self._changed:
+            if not self._options.continuous:  # Each of these pictures is a visit, so none gives way.
+                self._changed.wait_for(lambda: self._waiting is None or self.ended)
+            if self.ended:
+                return
+            self.skipped += self._waiting is not None
+            frame.index, self.frames = self.frames, self.frames + 1  # The count runs on through outages.
+            self._newest = self._waiting = frame
+            returned, self.online = not self.online, True
+            self._changed.notify_all()
+        if returned:
+            self._troubles.clear(self._part)
+
+    def _go_offline(self, error: Exception) -> None:
+        self._report(error)
+        with self._changed:
+            self.outages += bool(self.online)
+            self.online, self._newest, self._waiting = False, None, None
+            self._changed.notify_all()

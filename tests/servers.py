@@ -1,0 +1,234 @@
+"""Real servers on loopback, and the real daemon, for tests. Each is a context manager."""
+
+import getpass
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from typing import NamedTuple
+
+import av
+import pytest
+from paho.mqtt.client import CallbackAPIVersion, Client, topic_matches_sub
+
+MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/sbin")
+needs_mosquitto = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto")
+needs_rtsp = pytest.mark.skipif(
+    not (shutil.which("mediamtx") and shutil.which("ffmpeg")), reason="needs mediamtx and ffmpeg"
+)
+
+_AMQTT = """
+import asyncio, sys
+from amqtt.broker import Broker
+
+async def serve():
+    listener = {"type": "tcp", "bind": f"127.0.0.1:{sys.argv[1]}"}
+    plugins = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
+    await Broker({"listeners": {"default": listener}, "plugins": plugins}).start()
+    await asyncio.Event().wait()
+
+asyncio.run(serve())
+"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def until(condition, within_s=60):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + within_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still waiting after {within_s} s"
+        time.sleep(0.02)
+    return value
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def write_video(path, frames, fps=10):
+    """BGR frames as H.264."""
+    with av.open(str(path), "w") as container:
+        options = {"preset": "ultrafast", "crf": "18", "g": str(fps)}
+        stream = container.add_stream("libx264", fps, options=options)
+        stream.height, stream.width = frames[0].shape[:2]
+        for bgr in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(bgr, "bgr24")))
+        container.mux(stream.encode())
+    return path
+
+
+class Process:
+    process = None
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def signal(self, number):
+        self.process.send_signal(number)
+
+    def stop(self):
+        """SIGTERM. Returns the exit status."""
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+
+class Broker(Process):
+    """Mosquitto, else amqtt. It can be stopped and started again on the same `port`.
+
+    `settings` are lines of mosquitto.conf. With Mosquitto, sessions and retained messages outlast `stop()`.
+    """
+
+    def __init__(self, folder, settings="allow_anonymous true", embedded=not MOSQUITTO):
+        self.port = free_port()
+        self.table = f'[mqtt]\nhost = "127.0.0.1"\nport = {self.port}\n'
+        self._command = [sys.executable, "-c", _AMQTT, str(self.port)]
+        if not embedded:
+            config = folder / f"mosquitto-{self.port}.conf"
+            config.write_text(
+                f"user {getpass.getuser()}\nset_tcp_nodelay true\nmax_queued_messages 0\n"
+                f"persistence true\npersistence_location {folder}/\npersistence_file {self.port}.db\n"
+                f"listener {self.port} 127.0.0.1\n{settings}\n"
+            )
+            self._command = [MOSQUITTO, "-c", config]
+
+    def start(self):
+        self.process = subprocess.Popen(self._command, stderr=subprocess.DEVNULL)
+        until(lambda: listening(self.port))
+
+
+class Received(NamedTuple):
+    topic: str
+    payload: bytes
+    qos: int
+    retained: bool
+
+
+class Subscriber:
+    """Keeps all that it hears in `messages`. Its session lasts through a restart of the broker."""
+
+    def __init__(self, port, topic="#", login=None):
+        self.messages = []
+        self._port, self._subscribed = port, threading.Event()
+        self.client = Client(CallbackAPIVersion.VERSION2, f"test-{os.urandom(6).hex()}", clean_session=False)
+        self.client.reconnect_delay_set(0.1, 0.2)
+        if login:
+            self.client.username_pw_set(*login)
+        self.client.on_connect = lambda client, *_: client.subscribe(topic, 1)
+        self.client.on_subscribe = lambda *_: self._subscribed.set()
+        self.client.on_message = lambda _, __, m: self.messages.append(
+            Received(m.topic, m.payload, m.qos, m.retain)
+        )
+
+    def __enter__(self):
+        self.client.connect("127.0.0.1", self._port)
+        self.client.loop_start()
+        assert self._subscribed.wait(30)
+        return self
+
+    def __exit__(self, *_):
+        self.client.disconnect()
+        self.client.loop_stop()
+
+    def publish(self, topic, payload, retain=False):
+        self.client.publish(topic, payload, 1, retain).wait_for_publish(30)
+
+    def payloads(self, topic):
+        return [message.payload for message in list(self.messages) if topic_matches_sub(topic, message.topic)]
+
+    def latest(self, topic):
+        return next(reversed(self.payloads(topic)), None)
+
+    def events(self, topic="edged/+/+/event"):
+        return [json.loads(payload) for payload in self.payloads(topic)]
+
+
+class RtspCamera(Process):
+    """MediaMTX, fed a video in a loop by ffmpeg. Readers log in with `login`, if there is one."""
+
+    def __init__(self, folder, video, login=None):
+        self.port, self._video = free_port(), video
+        self.url = f"rtsp://127.0.0.1:{self.port}/stream"
+        user, password = login or ("any", "")
+        settings = {
+            **dict.fromkeys(["rtmp", "hls", "webrtc", "srt"], False),
+            "logLevel": "info",
+            "rtspAddress": f"127.0.0.1:{self.port}",
+            "rtspTransports": ["tcp"],
+            "authInternalUsers": [
+                {"user": "any", "permissions": [{"action": "publish"}]},
+                {"user": user, "pass": password, "permissions": [{"action": "read"}]},
+            ],
+            "paths": {"stream": None},
+        }
+        self._config, self._log = (folder / f"mediamtx-{self.port}.{end}" for end in ("yml", "log"))
+        self._config.write_text(json.dumps(settings))
+        self.feeder = None
+
+    def start(self):
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(["mediamtx", self._config], stdout=log, cwd=self._log.parent)
+        until(lambda: listening(self.port))
+        feed = ["-re", "-stream_loop", "-1", "-i", self._video, "-c", "copy", "-rtsp_transport", "tcp"]
+        self.feeder = subprocess.Popen(["ffmpeg", "-nostdin", "-v", "quiet", *feed, "-f", "rtsp", self.url])
+        until(lambda: "is publishing" in self._log.read_text())
+
+    def stall(self):
+        """Go silent with the sockets open."""
+        self.signal(signal.SIGSTOP)
+
+    def resume(self):
+        self.signal(signal.SIGCONT)
+
+    def kill(self):
+        if self.feeder:
+            self.feeder.kill()
+            self.feeder.wait()
+        super().kill()
+
+
+class Daemon(Process):
+    """`edged -c CONFIG run ARGUMENTS`. Its output piles up, through restarts, in files beside the config."""
+
+    def __init__(self, config, *arguments, environment=None):
+        self._command = [sys.executable, "-m", "edged", "-c", config, "run", *arguments]
+        self._environment = os.environ | (environment or {})
+        self._out, self._err = config.with_suffix(".out"), config.with_suffix(".err")
+
+    def start(self):
+        with self._out.open("a") as out, self._err.open("a") as err:
+            self.process = subprocess.Popen(self._command, stdout=out, stderr=err, env=self._environment)
+
+    def wait(self):
+        """The exit status."""
+        return self.process.wait(120)
+
+    def ready(self, times=1):
+        until(lambda: self.log.count("Running as") >= times or self.process.poll() is not None)
+        assert self.log.count("Running as") >= times, self.log
+        return self
+
+    @property
+    def log(self):
+        return self._err.read_text()
+
+    def events(self):
+        return [json.loads(line) for line in self._out.read_text().split("\n")[:-1]]
