@@ -1,6 +1,7 @@
 """The options of the `yunet` detector."""
 
 from edged.api import Context, Detector, DetectorOptions, ModelFile
+from edged_plugins.neural.conversions import Recipe
 from edged_plugins.neural.options import RuntimeOptions
 
 YUNET = ModelFile(
@@ -21,4 +22,4 @@ class YunetOptions(RuntimeOptions, DetectorOptions):
         from edged_plugins.detectors._yunet import Yunet
         from edged_plugins.neural.network import pinned_network
 
-        return Yunet(pinned_network(YUNET, "convert_yunet", self, context))
+        return Yunet(pinned_network(Recipe(YUNET, "convert_yunet"), self, context))

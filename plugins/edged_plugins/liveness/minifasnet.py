@@ -1,6 +1,7 @@
 """The options of the `minifasnet` liveness check."""
 
 from edged.api import Context, Liveness, LivenessOptions, ModelFile
+from edged_plugins.neural.conversions import Recipe
 from edged_plugins.neural.options import RuntimeOptions
 
 _MAKERS = (
@@ -35,5 +36,7 @@ class MinifasnetOptions(RuntimeOptions, LivenessOptions):
         from edged_plugins.liveness._minifasnet import Minifasnet
         from edged_plugins.neural.network import pinned_network
 
-        near, wide = (pinned_network(file, "convert_minifasnet", self, context) for file in self.models)
+        near, wide = (
+            pinned_network(Recipe(file, "convert_minifasnet"), self, context) for file in self.models
+        )
         return Minifasnet({2.7: near, 4.0: wide})

@@ -33,6 +33,6 @@ class OnnxOptions(RuntimeOptions, MatcherOptions):
     box_scale: float = Field(default=1.2, ge=0.5, le=4, description="That square's side, in face sides.")
 
     def build(self, context: Context) -> Matcher[Any]:
-        from edged_plugins.matchers._onnx import own_model
+        from edged_plugins.matchers._onnx import OwnModel
 
-        return own_model(self, context)
+        return OwnModel(self, context)

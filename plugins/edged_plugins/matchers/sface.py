@@ -1,9 +1,13 @@
 """The options of the `sface` matcher."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
 
 from edged.api import Context, Matcher, MatcherOptions, ModelFile
-from edged_plugins.neural.options import RuntimeOptions
+from edged_plugins.neural.conversions import Recipe
+from edged_plugins.neural.options import RuntimeOptions, short_name
 
 SFACE = ModelFile(
     "face_recognition_sface_2021dec_int8bq.onnx",
@@ -11,6 +15,8 @@ SFACE = ModelFile(
     10_667_852,
     hub_repo="opencv/face_recognition_sface",
 )
+RANGES = Path(__file__).with_name("sface_ranges.npz")
+SPACE = Path(__file__).with_name("sface_space.npz")
 
 
 class SfaceOptions(RuntimeOptions, MatcherOptions):
@@ -18,10 +24,19 @@ class SfaceOptions(RuntimeOptions, MatcherOptions):
 
     use = "sface"
     models = (SFACE,)
+    fitted = (RANGES, SPACE)
+    neutral = MatcherOptions.neutral | {"precision"}
+
+    precision: Literal["auto", "int8", "float"] = Field(
+        default="auto",
+        description="The network's arithmetic. `auto` is `int8` on a CPU and `float` elsewhere.",
+    )
 
     def build(self, context: Context) -> Matcher[Any]:
-        from edged_plugins.neural.embedding import CosineMatcher
-        from edged_plugins.neural.network import pinned_network, planes
+        from edged_plugins.matchers._sface import Sface
+        from edged_plugins.neural.network import pinned_network
 
-        network = pinned_network(SFACE, "convert_sface", self, context)
-        return CosineMatcher(lambda face: face.aligned(), lambda bgr: network(planes(bgr[..., ::-1]))[0])
+        on_cpu = short_name(self.providers[0]) == "cpu"
+        in_bytes = self.precision == "int8" or (self.precision == "auto" and on_cpu)
+        recipe = Recipe(SFACE, "convert_sface", (RANGES,) if in_bytes else ())
+        return Sface(pinned_network(recipe, self, context), SPACE)

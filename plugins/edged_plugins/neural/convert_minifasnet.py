@@ -3,6 +3,8 @@
 from itertools import count, takewhile
 from pathlib import Path
 
+import numpy as np
+
 from edged.api import Floats
 from edged_plugins.neural.graph import Graph, Layer, batch_norm
 from edged_plugins.neural.torch_file import read_tensors
@@ -15,17 +17,16 @@ class _Builder:
         self.tensors = {name.removeprefix("module."): tensor for name, tensor in tensors.items()}
         self.graph = Graph()
 
-    def layer(self, name: str, norm: str) -> Layer:
+    def layer(self, name: str, norm: str, stride: int = 1) -> Layer:
         parts = [self.tensors[f"{norm}.{part}"] for part in ("weight", "bias", "running_mean", "running_var")]
-        return Layer.unbiased(self.tensors[f"{name}.weight"]).then(*batch_norm(parts, 1e-5))
+        return Layer(self.tensors[f"{name}.weight"], np.zeros_like(parts[0]), stride).then(
+            *batch_norm(parts, 1e-5)
+        )
 
     def unit(self, x: str, name: str, stride: int = 1) -> str:
-        layer = self.layer(f"{name}.conv", f"{name}.bn")
-        _, inputs, _, size = layer.weight.shape
+        x = self.graph.negated_conv(x, self.layer(f"{name}.conv", f"{name}.bn", stride))
         slopes = self.tensors.get(f"{name}.prelu.weight")
-        return self.graph.negated_conv(
-            x, layer, slopes, stride=stride, pad=int(size == 3), depthwise=inputs == 1
-        )
+        return x if slopes is None else self.graph.negated_prelu(x, slopes)
 
     def bottleneck(self, x: str, name: str, stride: int = 1) -> str:
         wide = self.unit(self.unit(x, f"{name}.conv"), f"{name}.conv_dw", stride)

@@ -1,60 +1,71 @@
 """Rebuilds SFace, whose published file is slow in onnxruntime, from its weights."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edged.api import Floats
-from edged_plugins.neural.graph import Graph, Layer, attributes_of, batch_norm, read_graph
+from edged_plugins.neural.graph import Graph, Layer, Unit, attributes_of, batch_norm, read_graph
+from edged_plugins.neural.quantised import dense_in_bytes, units_in_bytes
+
+INPUT_SHAPE = (1, 3, 112, 112)
+FLOAT_UNITS = 4
+"""The first units are too narrow to gain from 8 bits."""
 
 
-def dequantised(steps: NDArray[Any], scales: Floats, zeros: NDArray[Any], block_size: int) -> Floats:
+class Weights(NamedTuple):
+    units: list[Unit]
+    feature_norm: Layer
+    dense: Layer
+
+
+def _dequantised(steps: NDArray[Any], scales: Floats, zeros: NDArray[Any], block_size: int) -> Floats:
     block = np.arange(steps.shape[-1]) // block_size
     return np.asarray((steps.astype(np.float32) - zeros[..., block]) * scales[..., block])
 
 
-def dense_in_bytes(graph: Graph, x: str, layer: Layer) -> str:
-    """A dense layer with 8-bit weights. SFace's holds two thirds of its parameters and is read once a face.
-
-    Both factors are unsigned, because x86 processors without VNNI saturate on unsigned times signed.
-    """
-    step = np.abs(layer.weight).max(axis=1) / 127
-    weight = (np.rint(layer.weight.T / step) + 128).astype(np.uint8)
-    quantised, scale, zero = graph.add_many(3, "DynamicQuantizeLinear", x)
-    product = graph.add("MatMulInteger", quantised, weight, zero, np.array(128, np.uint8))
-    scaled = graph.add("Mul", graph.add("Cast", product, to=1), graph.add("Mul", scale, step))
-    return graph.add("Add", scaled, layer.bias)
-
-
-def convert(source: Path) -> bytes:
-    """RGB 0-255, (1, 3, 112, 112) in; the embedding out."""
+def read_weights(source: Path) -> Weights:
     nodes, values = read_graph(source)
-    graph = Graph()
-    minus_x = graph.add("Mul", graph.add("Sub", np.array(127.5, "f4"), "input"), np.array(1 / 128, "f4"))
-    norms = []
+    units, norms = [], []
     for node in nodes:
         settings = attributes_of(node)
         constants = [values[name] for name in node.input if name in values]
         match node.op_type:
             case "DequantizeLinear":
                 steps, scales, zeros = constants
-                values[node.output[0]] = dequantised(steps, scales, zeros, settings["block_size"])
+                values[node.output[0]] = _dequantised(steps, scales, zeros, settings["block_size"])
             case "Reshape":
                 values[node.output[0]] = constants[0].reshape(constants[1])
             case "Conv":
-                layer = Layer.unbiased(constants[0])
-                shape = {"stride": settings["strides"][0], "pad": settings["pads"][0]}
-                depthwise = settings["group"] > 1
+                conv = Layer(constants[0], np.zeros(len(constants[0]), np.float32), settings["strides"][0])
             case "BatchNormalization":
                 norms.append(batch_norm(constants, settings["epsilon"]))
             case "PRelu":
-                layer = layer.then(*norms.pop())
-                minus_x = graph.negated_conv(minus_x, layer, constants[0], depthwise=depthwise, **shape)
+                units.append(Unit(conv.then(*norms.pop()), constants[0].ravel()))
             case "Gemm":
-                dense = Layer(*constants)
+                dense = Layer(constants[0], constants[1])
     (scale, shift), last_norm = norms
-    x = graph.conv(minus_x, Layer(-scale.reshape(-1, 1, 1, 1), shift), depthwise=True)
-    embedding = dense_in_bytes(graph, graph.add("Flatten", x), dense.then(*last_norm))
-    return graph.serialised([1, 3, 112, 112], embedding)
+    return Weights(units, Layer(scale.reshape(-1, 1, 1, 1), shift), dense.then(*last_norm))
+
+
+def negated_input(graph: Graph) -> str:
+    return graph.add("Mul", graph.add("Sub", np.array(127.5, "f4"), "input"), np.array(1 / 128, "f4"))
+
+
+def convert(source: Path, ranges: Path | None = None) -> bytes:
+    """RGB 0-255 in, the embedding out. Given the ranges of its values, most of it runs in 8 bits."""
+    units, feature_norm, dense = read_weights(source)
+    graph = Graph()
+    x = negated_input(graph)
+    for layer, slopes in units[: FLOAT_UNITS if ranges else None]:
+        x = graph.negated_prelu(graph.negated_conv(x, layer), slopes)
+    if ranges:
+        with np.load(ranges) as fitted:
+            seen = [fitted[f"unit{number}"].astype(np.float32) for number in range(len(units))]
+        x, step = units_in_bytes(graph, x, units[FLOAT_UNITS - 1 :], seen[FLOAT_UNITS - 1 :])
+        features = graph.add("Flatten", graph.conv(x, feature_norm.after(step)))
+        return graph.serialised(INPUT_SHAPE, dense_in_bytes(graph, features, dense))
+    features = graph.add("Flatten", graph.conv(x, feature_norm._replace(weight=-feature_norm.weight)))
+    return graph.serialised(INPUT_SHAPE, graph.add("Gemm", features, dense.weight, dense.bias, transB=1))

@@ -1,8 +1,10 @@
 """Rebuilds YuNet, whose published file takes only 640x640 pictures, for any multiple of 32."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from onnx import NodeProto
 
 from edged_plugins.neural.graph import Graph, Layer, attributes_of, read_graph
 
@@ -15,14 +17,19 @@ def convert(source: Path) -> bytes:
     nodes, values = read_graph(source)
     made_by = {node.output[0]: node for node in nodes}
 
-    def head(name: str) -> tuple[str, Layer, Layer]:
+    def head(name: str) -> tuple[str, NodeProto, NodeProto]:
         """The feature map behind an output, and the pointwise and depthwise layers between the two."""
         while made_by[name].op_type != "Conv":
             name = made_by[name].input[0]
         second = made_by[name]
         first = made_by[second.input[0]]
-        pointwise, depthwise = (Layer(*(values[key] for key in node.input[1:])) for node in (first, second))
-        return first.input[0], pointwise, depthwise
+        return first.input[0], first, second
+
+    def joined(convolutions: Sequence[NodeProto]) -> Layer:
+        weight, bias = (
+            np.concatenate([values[node.input[part]] for node in convolutions]) for part in (1, 2)
+        )
+        return Layer(weight, bias)
 
     graph = Graph()
     copies = {"input": "input"}
@@ -37,11 +44,9 @@ def convert(source: Path) -> bytes:
     levels = []
     for stride in (8, 16, 32):
         # Four narrow heads cost more than one of 16 channels, which fits the vector units.
-        features, *stages = zip(
-            *(head(f"{kind}_{stride}") for kind in ("cls", "obj", "bbox", "kps")), strict=True
-        )
-        first, second = (Layer(*map(np.concatenate, zip(*layers, strict=True))) for layers in stages)
-        x = graph.conv(graph.conv(copy(features[0]), first), second, pad=1, depthwise=True)
+        heads = [head(f"{kind}_{stride}") for kind in ("cls", "obj", "bbox", "kps")]
+        features, pointwise, depthwise = zip(*heads, strict=True)
+        x = graph.conv(graph.conv(copy(features[0]), joined(pointwise)), joined(depthwise))
         levels.append(graph.add("Reshape", x, np.array([16, -1])))
     logits, shapes = graph.add_many(2, "Split", graph.add("Concat", *levels, axis=1), np.array([2, 14]))
     score = graph.add("Sqrt", graph.add("ReduceProd", graph.add("Sigmoid", logits), axes=[0]))

@@ -17,15 +17,42 @@ class Layer(NamedTuple):
 
     weight: Floats
     bias: Floats
+    stride: int = 1
+
+    @classmethod
+    def per_channel(cls, scale: Floats) -> "Layer":
+        return cls(scale.reshape(-1, 1, 1, 1), np.zeros_like(scale))
+
+    @property
+    def depthwise(self) -> bool:
+        return bool(self.weight.shape[1] == 1)
+
+    def attributes(self) -> dict[str, Any]:
+        """In all our networks, 3x3 kernels are padded and no others."""
+        pad = int(self.weight.shape[-1] == 3)
+        return {
+            "strides": [self.stride] * 2,
+            "pads": [pad] * 4,
+            "group": len(self.weight) if self.depthwise else 1,
+        }
 
     def then(self, scale: Floats, shift: Floats | float = 0.0) -> "Layer":
         """The one layer that does this, and then scales and shifts each channel."""
         per_channel = scale.reshape(-1, *[1] * (self.weight.ndim - 1))
-        return Layer(self.weight * per_channel, self.bias * scale + shift)
+        return Layer(self.weight * per_channel, self.bias * scale + shift, self.stride)
 
-    @classmethod
-    def unbiased(cls, weight: Floats) -> "Layer":
-        return cls(weight, np.zeros(len(weight), np.float32))
+    def after(self, scale: Floats) -> "Layer":
+        """The one convolution that scales each input channel, and then does this."""
+        return self._replace(
+            weight=self.weight * scale.reshape((-1, 1, 1, 1) if self.depthwise else (-1, 1, 1))
+        )
+
+
+class Unit(NamedTuple):
+    """A convolution and PRelu."""
+
+    layer: Layer
+    slopes: Floats
 
 
 def batch_norm(parameters: Sequence[Floats], epsilon: float) -> tuple[Floats, Floats]:
@@ -68,24 +95,22 @@ class Graph:
         self._constants.append(numpy_helper.from_array(array, f"constant{len(self._constants)}"))
         return self._constants[-1].name
 
-    def conv(self, x: str, layer: Layer, *, stride: int = 1, pad: int = 0, depthwise: bool = False) -> str:
-        group = len(layer.weight) if depthwise else 1
+    def conv(self, x: str, layer: Layer) -> str:
         # Training leaves weights that have all but vanished; their subnormal products are very slow.
-        weight, bias = (np.where(np.abs(values) < 1e-9, 0, values) for values in layer)
-        return self.add("Conv", x, weight, bias, strides=[stride] * 2, pads=[pad] * 4, group=group)
+        weight, bias = (np.where(np.abs(values) < 1e-9, 0, values) for values in layer[:2])
+        return self.add("Conv", x, weight, bias, **layer.attributes())
 
-    def negated_conv(self, minus_x: str, layer: Layer, slopes: Floats | None = None, **shape: Any) -> str:
-        """-PRelu(conv(x)) from -x; without `slopes`, -conv(x).
+    def negated_conv(self, minus_x: str, layer: Layer) -> str:
+        return self.conv(minus_x, layer._replace(bias=-layer.bias))
+
+    def negated_prelu(self, z: str, slopes: Floats) -> str:
+        """-PRelu(y) from z = -y.
 
         The PRelu operator makes onnxruntime leave and re-enter its blocked memory layout around every
-        convolution, which doubles a network's time. With z = -y, -PRelu(y) = z + (a - 1)·Relu(z): a Relu and
+        convolution, which doubles a network's time. But -PRelu(y) = z + (a - 1)·Relu(z): a Relu and
         a depthwise convolution that absorbs the sum. So whole networks run on negated values.
         """
-        z = self.conv(minus_x, Layer(layer.weight, -layer.bias), **shape)
-        if slopes is None:
-            return z
-        bend = Layer.unbiased(slopes.reshape(-1, 1, 1, 1) - 1)
-        return self.add("Add", self.conv(self.add("Relu", z), bend, depthwise=True), z)
+        return self.add("Add", self.conv(self.add("Relu", z), Layer.per_channel(slopes - 1)), z)
 
     def serialised(self, input_shape: Sequence[int | str], output: str) -> bytes:
         graph = helper.make_graph(
@@ -95,5 +120,6 @@ class Graph:
             [helper.make_tensor_value_info(output, TensorProto.FLOAT, [None, None])],
             self._constants,
         )
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
+        operator_sets = [helper.make_opsetid("", 13), helper.make_opsetid("com.microsoft", 1)]
+        model = helper.make_model(graph, opset_imports=operator_sets, ir_version=8)
         return bytes(model.SerializeToString())

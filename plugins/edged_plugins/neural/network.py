@@ -8,9 +8,9 @@ from weakref import WeakValueDictionary
 import numpy as np
 import onnxruntime
 
-from edged.api import Context, Floats, ModelFile, Pixels, UserError
-from edged_plugins.neural.conversions import converted
-from edged_plugins.neural.options import RuntimeOptions
+from edged.api import Context, Floats, Pixels, UserError
+from edged_plugins.neural.conversions import Recipe, converted
+from edged_plugins.neural.options import RuntimeOptions, short_name
 
 
 def planes(picture: Pixels) -> Floats:
@@ -18,19 +18,15 @@ def planes(picture: Pixels) -> Floats:
     return np.ascontiguousarray(picture.transpose(2, 0, 1)[None], np.float32)
 
 
-def _short(provider: str) -> str:
-    return provider.lower().removesuffix("executionprovider")
-
-
 def _require(wanted: Sequence[str], present: Sequence[str], problem: str) -> list[str]:
-    full_names = {_short(name): name for name in present}
+    full_names = {short_name(name): name for name in present}
     for name in wanted:
-        if _short(name) not in full_names:
+        if short_name(name) not in full_names:
             raise UserError(
                 f"The execution provider {name!r} {problem} (onnxruntime offers {', '.join(full_names)}). "
                 "Install an onnxruntime build and the drivers for it, or change `providers`."
             )
-    return list(dict.fromkeys(full_names[_short(name)] for name in wanted))
+    return list(dict.fromkeys(full_names[short_name(name)] for name in wanted))
 
 
 class Network:
@@ -48,7 +44,7 @@ class Network:
             model,
             settings,
             providers,
-            [engines if _short(name) == "tensorrt" else {} for name in providers],
+            [engines if short_name(name) == "tensorrt" else {} for name in providers],
             enable_fallback=False,
         )
         # onnxruntime goes on without a provider whose libraries fail to load.
@@ -65,13 +61,11 @@ _in_use: WeakValueDictionary[object, Network] = WeakValueDictionary()
 _loading = threading.Lock()
 
 
-def pinned_network(file: ModelFile, converter: str, options: RuntimeOptions, context: Context) -> Network:
-    """A maker's model, converted by the named module. Threads that ask for the same one share it."""
-    source = context.model(file)
-    key = (source, context.state_dir, options.providers, options.threads)
+def pinned_network(recipe: Recipe, options: RuntimeOptions, context: Context) -> Network:
+    """A maker's model, converted. Threads that ask for the same one share it."""
+    key = (recipe, context.models_dir, context.state_dir, options.providers, options.threads)
     with _loading:
         network = _in_use.get(key)
         if network is None:
-            model = converted(source, file.sha256, converter, context.state_dir / "models")
-            network = _in_use[key] = Network(model, options, context)
+            network = _in_use[key] = Network(converted(recipe, context), options, context)
         return network

@@ -7,6 +7,10 @@ from pydantic import Field
 from edged.api import Options
 
 
+def short_name(provider: str) -> str:
+    return provider.lower().removesuffix("executionprovider")
+
+
 class RuntimeOptions(Options):
     providers: Annotated[tuple[str, ...], Field(min_length=1)] = Field(
         default=("cpu",),
