@@ -54,7 +54,8 @@ def _clean(cell: str) -> str:
     return (protected[1] or protected[2] or "") if protected else cell
 
 
-def _records(text: str, delimiter: str) -> Iterator[list[str]]:
+def records(text: str, delimiter: str) -> Iterator[list[str]]:
+    """Each row's cells, trimmed. Raises `csv.Error`."""
     lines = io.StringIO(text, newline=None)
     for record in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
         yield [_clean(cell) for cell in record]
@@ -64,7 +65,7 @@ def _find_header(text: str) -> tuple[str, int, list[str]]:
     """The delimiter and row that give the most known headings. Titles may stand above it."""
     found = []
     for delimiter in ",;\t|":
-        for number, record in enumerate(islice(_records(text[:100_000], delimiter), HEADER_WITHIN_ROWS), 1):
+        for number, record in enumerate(islice(records(text[:100_000], delimiter), HEADER_WITHIN_ROWS), 1):
             fields = set(map(_field, record)) - {None}
             if "name" in fields or {"first", "last"} <= fields:
                 found.append(((len(fields), len(record) > 1, -number), (delimiter, number, record)))
@@ -73,16 +74,17 @@ def _find_header(text: str) -> tuple[str, int, list[str]]:
     return max(found, key=lambda candidate: candidate[0])[1]
 
 
-def _decoded(file: IO[bytes], encoding: str | None) -> tuple[str, list[str]]:
+def decoded(file: IO[bytes], encoding: str | None) -> tuple[str, list[str]]:
+    """A table's text, and notes for the user."""
     from bs4.dammit import UnicodeDammit
 
     data = file.read(MAX_ROSTER_BYTES + 1)
     if len(data) > MAX_ROSTER_BYTES:
-        raise UserError(f"larger than the limit of {MAX_ROSTER_BYTES >> 20} MB for a roster")
+        raise UserError(f"larger than the limit of {MAX_ROSTER_BYTES >> 20} MB for a table")
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise UserError("this is a workbook or an archive; save the sheet as CSV")
-    decoded = UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"])
-    text, used = decoded.unicode_markup or "", decoded.original_encoding
+    read = UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"])
+    text, used = read.unicode_markup or "", read.original_encoding
     if "\0" in text or (encoding and used != encoding.lower()):
         raise UserError(f"not {encoding or 'UTF-8'} text; save it as CSV UTF-8, or give its --encoding")
     guessed = not encoding and used is not None and not used.startswith("utf")
@@ -90,7 +92,7 @@ def _decoded(file: IO[bytes], encoding: str | None) -> tuple[str, list[str]]:
 
 
 def read_sheet(file: IO[bytes], encoding: str | None = None) -> Sheet:
-    text, notes = _decoded(file, encoding)
+    text, notes = decoded(file, encoding)
     if any(len(line) > MAX_LINE_CHARS for line in io.StringIO(text, newline=None)):
         raise UserError(f"a line is longer than the limit of {MAX_LINE_CHARS:,} characters")
     try:
@@ -104,8 +106,9 @@ def read_sheet(file: IO[bytes], encoding: str | None = None) -> Sheet:
             heading for heading, field in zip(headings, fields, strict=True) if heading and not field
         ]:
             notes.append(f"Ignored columns: {', '.join(ignored)}.")
-        records = islice(enumerate(_records(text, delimiter), 1), header_row, None)
-        rows = list(islice(filter(None, (_row(*record, fields) for record in records)), MAX_ROWS + 1))
+        body = islice(enumerate(records(text, delimiter), 1), header_row, None)
+        found = (_row(number, record, fields, delimiter) for number, record in body)
+        rows = list(islice(filter(None, found), MAX_ROWS + 1))
     except csv.Error as error:
         raise UserError(f"not valid CSV ({error}); look for a quotation mark that is never closed") from None
     if len(rows) > MAX_ROWS:
@@ -115,7 +118,7 @@ def read_sheet(file: IO[bytes], encoding: str | None = None) -> Sheet:
     return Sheet(rows, notes)
 
 
-def _row(number: int, record: list[str], fields: list[str | None]) -> Row | None:
+def _row(number: int, record: list[str], fields: list[str | None], delimiter: str) -> Row | None:
     """None for what is not a person: an empty row, a total, a comment, the headings again."""
     filled = [cell for cell in record if cell]
     if not filled or re.fullmatch(r"#\s.*|(grand |sub)?totals?\b[\s:\d]*", filled[0], re.IGNORECASE):
@@ -126,12 +129,9 @@ def _row(number: int, record: list[str], fields: list[str | None]) -> Row | None
         return None
     padded = record + [""] * len(fields)
     cells = {field: cell for field, cell in zip(fields, padded, strict=False) if field}
+    later_lines = (line for cell in record for line in cell.split("\n")[1:])
+    if any(line.count(delimiter) >= len(fields) - 1 for line in later_lines):
+        raise UserError(f"row {number} takes in later rows; look for a quotation mark that is never closed")
     if any(record[len(fields) :]):
         return Row(number, cells, "it has more cells than there are headings; is a comma not in quotes?")
-    if any(
-        cell.count("\n") > 1 for field, cell in cells.items() if field not in ("groups", "photo", "consent")
-    ):
-        raise UserError(
-            f"row {number} runs over several lines; look for a quotation mark that is never closed"
-        )
     return Row(number, cells)

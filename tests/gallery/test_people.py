@@ -1,0 +1,168 @@
+import base64
+import json
+import shutil
+import subprocess
+import sys
+from datetime import datetime, timezone
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edged.api import UserError
+from edged.gallery import Gallery, parse_expiry
+
+
+@pytest.fixture
+def ada(edged):
+    assert edged("enroll", "Ada", edged.photo("s6", 4), "--id", "007", "--group", "staff").status == 0
+
+
+def test_details_are_set_and_cleared(edged, ada):
+    options = ["--add-group", "night", "--expires", "2030-01-01T08:00Z", "--consent", "form 12", "--disable"]
+    assert edged("people", "set", "007", *options, "--pin", typed="0123\n").status == 0
+    wanted = {"groups": ["night", "staff"], "expires": "2030-01-01T08:00:00.000Z", "consent": "form 12"}
+    assert edged.people()[0].items() >= {**wanted, "enabled": False, "has_pin": True}.items()
+    person = Gallery(edged.data).find("Ada")
+    assert person.check_pin("0123") and not person.check_pin("123")
+    assert "scrypt" not in json.dumps(edged.people())
+    edged("people", "set", "Ada", "--remove-group", "STAFF", "--expires", "never", "--enable", "--no-pin")
+    assert edged("people", "list").out == "Ada (007): 1 photo; groups: night\n"
+    assert edged("people", "set", "Ada", "--pin", typed="12\n").status == 2
+
+
+def test_removal_asks_first_and_erases(edged, ada):
+    assert "did you mean 'Ada'" in edged("people", "remove", "--yes", "Adda").err
+    edged("people", "rename", "Ada", "Ada Lovelace")
+    assert edged("people", "remove", "Ada Lovelace", typed="").status == 2
+    assert b"Lovelace" in edged.stored_bytes() and b"JFIF" in edged.stored_bytes()
+    assert edged("people", "remove", "Ada Lovelace", typed="y\n").status == 0
+    assert b"Lovelace" not in edged.stored_bytes() and b"JFIF" not in edged.stored_bytes()
+
+
+def test_an_export_carries_people_to_another_node(edged, elsewhere, ada):
+    edged("people", "set", "Ada", "--pin", "--expires", "2030-01-01", typed="4711\n")
+    file = edged.folder / "people.edged"
+    assert edged("people", "export", file).status == 0
+    assert file.stat().st_mode & 0o777 == 0o600
+    assert "Ada (007): added" in elsewhere("people", "import", file, "--dry-run").out
+    assert not elsewhere.data.exists()
+    assert elsewhere("people", "import", file).status == 0
+    assert elsewhere.people() == [{**edged.people()[0], "revision": 1}]
+    assert elsewhere.identified(edged.photo("s6", 4)) == ["Ada"]
+    assert elsewhere("people", "import", file)[:2] == (0, "line 2: Ada (007): unchanged\n")
+
+
+def test_an_import_does_not_merge_two_people_who_share_only_a_name(edged, elsewhere):
+    edged("enroll", "Sam", edged.photo("s5", 1))
+    elsewhere("enroll", "Sam", elsewhere.photo("s6", 1))
+    edged("people", "export", edged.folder / "out")
+    ran = elsewhere("people", "import", edged.folder / "out")
+    assert ran.status == 1 and "someone else is named Sam" in ran.out
+    assert [person["photos"] for person in elsewhere.people()] == [1]
+
+
+FORMAT_1 = Path(__file__).with_name("format1")
+"""Written by the first release, from the bundled faces. Never write these files again."""
+
+
+def assert_holds_the_people_of_format_1(edged):
+    ada = Gallery(edged.data).find("007")
+    assert ada.check_pin("4711") and (ada.name, ada.groups, ada.consent) == ("Ada", ("staff",), "form 12")
+    assert ada.expires == datetime(2030, 1, 1, 8, tzinfo=timezone.utc)
+    assert [(p["name"], p["enabled"], p["photos"]) for p in edged.people()] == [
+        ("Ada", True, 2),
+        ("Иван", False, 1),
+    ]
+    assert edged.identified(edged.photo("s6", 4), edged.photo("s5", 1)) == ["Ada", "Иван"]
+    assert edged("people", "remove", "--yes", "Ada").status == 0
+
+
+def test_a_gallery_of_format_1_opens(edged):
+    edged.data.mkdir()
+    shutil.copy(FORMAT_1 / "gallery.db", edged.data)
+    assert_holds_the_people_of_format_1(edged)
+
+
+def test_an_export_of_format_1_opens(edged):
+    assert edged("people", "import", FORMAT_1 / "people.edged").status == 0
+    assert_holds_the_people_of_format_1(edged)
+
+
+def altered_export(version=1, people=1, **changed):
+    person = json.loads((FORMAT_1 / "people.edged").read_bytes().splitlines()[1])
+    person["photos"][0] |= changed
+    lines = [{"edged_export": version, "people": people}, person, {"end": True}]
+    return "".join(json.dumps(line) + "\n" for line in lines)
+
+
+HUGE_PICTURE = b"P5 9000 9000 255 "
+BAD_EXPORTS = {
+    "newer edged": lambda: altered_export(version=2),
+    "100,000 people": lambda: altered_export(people=100_001),
+    "limit for one person": lambda: altered_export(jpeg="A" * 15 * 2**20),
+    "limit of 100 kB": lambda: altered_export(jpeg="A" * 200_000),
+    "megapixels": lambda: altered_export(jpeg=base64.b64encode(HUGE_PICTURE).decode()),
+    "not a picture": lambda: altered_export(jpeg="AAAA"),
+    "photos.0.box": lambda: altered_export(box=[0, 0, 0, 0]),
+    "cut short": lambda: altered_export()[:500],
+}
+
+
+@pytest.mark.parametrize("reason", BAD_EXPORTS)
+def test_a_bad_export_is_refused_with_the_reason(edged, reason):
+    (edged.folder / "bad").write_text(BAD_EXPORTS[reason]())
+    ran = edged("people", "import", edged.folder / "bad")
+    assert ran.status in (1, 2) and reason in ran.out + ran.err
+    assert edged.people() == []
+
+
+CAPPED = """
+import re, resource
+import edged.gallery.roster, edged.gallery.transfer, bs4
+from edged.cli import main
+size = int(re.search(r"VmData:\\s+(\\d+)", open("/proc/self/status").read())[1]) * 1024 + 200 * 2**20
+resource.setrlimit(resource.RLIMIT_DATA, (size, size))
+main()
+"""
+
+
+@pytest.mark.parametrize("start", [b'{"edged_export": 1, "people": 1}\n', b"name,id\n"])
+def test_an_import_of_many_gigabytes_is_refused_within_200_mb(edged, start):
+    with (edged.folder / "huge").open("wb") as file:
+        file.write(start)
+        file.truncate(50 * 2**30)
+    command = [sys.executable, "-c", CAPPED, "-c", edged.config, "people", "import", file.name]
+    ran = subprocess.run(command, capture_output=True, text=True)
+    assert ran.returncode and "larger than the limit" in ran.stdout + ran.stderr
+
+
+BERLIN = ZoneInfo("Europe/Berlin")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["2027-06-30", "2027/6/30", "30.06.2027", "6/30/27", "30 June 2027", "Jun 30th, 2027", "30-Jun-27",
+     "46568", "20270630", "2027-06-30 00:00:00", "6/30/2027 12:00 AM", "2027-06-30T22:00:00Z",
+     "2027-07-01 00:00+02:00"],
+)  # fmt: skip
+def test_a_date_lasts_to_the_end_of_its_day(text):
+    assert parse_expiry(text, zone=BERLIN) == datetime(2027, 6, 30, 22, tzinfo=timezone.utc)
+
+
+def test_an_ambiguous_date_is_not_guessed():
+    with pytest.raises(UserError, match="day first or month first"):
+        parse_expiry("01/02/2027")
+    assert [parse_expiry("01/02/2027 12:00", order).month for order in ("dmy", "mdy")] == [2, 1]
+
+
+@given(st.text("0123456789-/.: TZ+apmjun²٣", max_size=24))
+def test_any_text_is_a_date_or_a_clear_error(text):
+    try:
+        moment = parse_expiry(text)
+    except UserError as error:
+        assert "date" in str(error)
+    else:
+        assert moment is None or moment.utcoffset() is not None

@@ -1,0 +1,134 @@
+import io
+
+import pytest
+
+from edged.api import UserError
+from edged.gallery import Gallery
+from edged.gallery.roster import read_sheet
+
+CLEAN = 'name,id,groups,expires,enabled\nJosé Müller,007,"staff,night",2030-06-30,yes\nBo Li,12,,,no\n'
+SAVED = {
+    "excel utf-8": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "excel windows": CLEAN.encode("cp1252"),
+    "unicode text": "Name\tID\tGroups\tExpires\tEnabled\rJosé Müller\t007\tstaff;night\t30 Jun 2030\tTRUE\r"
+    "Bo Li\t12\t\t\tFALSE\r".encode("utf-16"),
+    "german, with a title and a total": "sep=;\nStaff list;;\n\nEmployee No.;First name;Surname;Group(s);"
+    'Valid until;Status;Room\n="007";José;Müller;night|staff;30.06.2030;Active;4\n;;;\n'
+    "12,0; Bo ;Li\u00a0;-;n/a;Inactive\nTotal;2\n".encode(),
+}
+
+
+def run(edged, content, *options):
+    roster = edged.folder / "roster.csv"
+    roster.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return edged("people", "import", roster, *options)
+
+
+def state(edged, *keys):
+    return [tuple(person[key] for key in ("name", *keys)) for person in edged.people()]
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_roster_reads_the_same_however_it_was_saved(edged, form):
+    assert run(edged, CLEAN).status == 0
+    assert state(edged, "external_id", "groups", "enabled") == [
+        ("Bo Li", "12", [], False),
+        ("José Müller", "007", ["night", "staff"], True),
+    ]
+    revision = edged.revision()
+    ran = run(edged, SAVED[form])
+    assert (ran.status, ran.out.count("unchanged"), edged.revision()) == (0, 2, revision)
+
+
+def test_photos_are_found_by_cell_id_or_name_and_a_dry_run_says_the_same(edged):
+    for person, name in [
+        ("s5", "Sub/Ada.PNG"),
+        ("s6", "2.png"),
+        ("s10", "cy_young/a.png"),
+        ("s6", "Eve.png"),
+    ]:
+        edged.photo(person, 4, f"photos/{name}")
+    edged.photo("s11", 1)
+    roster = "name,id,photo,pin\nAda,1,C:\\x\\sub\\ada.png,0042\nBo,2,,\nCy Young,3,,\n"
+    roster += "Di,4,,\nEve,5,,\nFay,6,../s11-1.png,\n"
+    options = ("--photos", edged.folder / "photos")
+    edged("enroll", "Zed", edged.photo("s40", 1))
+    before = edged.stored_bytes()
+    dry = run(edged, roster, *options, "--dry-run")
+    assert edged.stored_bytes() == before
+    ran = run(edged, roster, *options)
+    assert (ran.status, ran.out) == (1, dry.out)
+    assert [line.split(": ")[2].split()[0] for line in ran.out.splitlines()] == ["added"] * 3 + ["failed"] * 3
+    assert "row 5: Di: failed (found no photo" in ran.out and "already enrolled as Bo (2)" in ran.out
+    assert edged.identified(edged.photo("s10", 4)) == ["Cy Young"]
+    revision = edged.revision()
+    assert (run(edged, roster, *options).out.count("unchanged"), edged.revision()) == (3, revision)
+    assert Gallery(edged.data).find("Ada").check_pin("0042")
+
+
+def test_only_the_missing_are_disabled_and_a_slip_is_not_missing(edged):
+    run(edged, "name,id\nAda,007\nBo,2\nCy,3\n")
+    ran = run(edged, "name,id,expires\nAda,7,\nBo,2,soon\n", "--disable-missing")
+    assert ran.status == 1 and "'soon' is not a date" in ran.out
+    assert state(edged, "enabled") == [("Ada", True), ("Bo", True), ("Cy", False)]
+    assert run(edged, "name,id\n", "--disable-missing").status == 2
+    assert run(edged, "name,id\nCy,3\n").out == "row 2: Cy (3): unchanged (no photo yet; disabled)\n"
+
+
+@pytest.mark.parametrize(
+    ("rows", "reason"),
+    [
+        ("Ada,1,,,\nBo,1,,,", "same id but differ"),
+        ("Ada,1.23E+11,,,", "power of ten"),
+        ("Ada,1,01/02/2030,,", "--date-order"),
+        ("Ada,1,,123,", "began with 0"),
+        ("Ada,1,,,no", "not consented"),
+        ("King, Ada,1,,,yes", "more cells"),
+        ("#REF!,1,,,", "spreadsheet error"),
+        (",1,,,", "name is empty"),
+    ],
+)
+def test_a_doubtful_row_fails_alone_and_says_why(edged, rows, reason):
+    ran = run(edged, f"name,id,expires,pin,consent\n{rows}\nZed,99,,,yes\n")
+    assert ran.status == 1 and reason in ran.out
+    assert edged.names() == ["Zed"]
+
+
+def test_one_clear_date_settles_the_order_of_the_rest(edged):
+    assert run(edged, "name,expires\nAda,01/02/2030 12:00Z\nBo,25/02/2030\n").status == 0
+    assert edged.people()[0]["expires"].startswith("2030-02-01")
+
+
+def test_withdrawn_consent_disables(edged):
+    run(edged, "name,consent\nAda,yes\n")
+    assert "no consent" in run(edged, "name,consent\nAda,withdrawn\n").out
+    assert state(edged, "enabled", "consent") == [("Ada", False, None)]
+
+
+def test_a_face_gains_an_id_or_a_new_name_only_with_its_own_photo(edged):
+    edged("enroll", "Ada", edged.photo("s6", 4), edged.photo("s6", 5))
+    assert "--new-id" in run(edged, "name,id\nAda,1\n").out
+    edged.photo("s6", 6, "photos/Ada.png")
+    edged.photo("s10", 1, "photos/Bo.png")
+    assert run(edged, "name,id\nAda,1\n", "--photos", edged.folder / "photos").status == 0
+    reused = run(edged, "name,id,groups\nBo,1,vault\n", "--photos", edged.folder / "photos")
+    assert "the photo is not theirs" in reused.out
+    assert state(edged, "external_id", "groups", "photos") == [("Ada", "1", [], 3)]
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (lambda: b"x" * 21 * 2**20, "20 MB"),
+        (lambda: b"name\n" + b"A\n" * 100_001, "100,000 rows"),
+        (lambda: b"name\n" + b"," * 30_000, "20,000 characters"),
+        (lambda: b"PK\x03\x04", "save the sheet as CSV"),
+        (lambda: b"Ada,1\n", "no row of headings"),
+        (lambda: b"name,id,badge no\nAda,1,2\n", "mean the same"),
+        (lambda: b'name,id\n"Ada,1\nBo,2\nCy,3\n', "never closed"),
+        (lambda: b'name,groups\nAda,"staff\nBo,staff\nCy,vault\n', "never closed"),
+    ],
+)
+def test_a_file_that_cannot_be_a_roster_is_refused_whole(content, reason):
+    with pytest.raises(UserError, match=reason):
+        read_sheet(io.BytesIO(content()))
