@@ -28,6 +28,11 @@ class WebOptions(Options):
     def loopback(self) -> bool:
         return self.host in ("localhost", "::1") or self.host.startswith("127.")
 
+    def url(self, port: int | None = None) -> str:
+        """Where a browser on this machine finds the console."""
+        host = "localhost" if self.host in ("0.0.0.0", "::") else self.host
+        return f"http{'s' * bool(self.tls_cert)}://{f'[{host}]' if ':' in host else host}:{port or self.port}"
+
     @model_validator(mode="after")
     def _check_tls(self) -> "WebOptions":
         if (self.tls_cert is None) != (self.tls_key is None):

@@ -1,0 +1,1 @@
+"""Who may enter and when, and the record of it."""

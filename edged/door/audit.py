@@ -1,0 +1,153 @@
+"""The audit log. It holds ids and never names, so removing a person leaves nothing in it to erase."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from edged.api import Event, rounded, timestamp
+from edged.door.clock import utc_now
+from edged.gallery import Gallery
+from edged.gallery.database import Database
+
+Kind = Literal["granted", "denied", "admin"]
+REMOVED = "(removed)"
+_COLUMNS = "time, kind, what, person_id, door, actor, detail, score, visit"
+_SCHEMA = (
+    """CREATE TABLE entries (id INTEGER PRIMARY KEY AUTOINCREMENT, time TEXT NOT NULL, kind TEXT NOT NULL,
+        what TEXT NOT NULL, person_id TEXT, door TEXT, actor TEXT, detail TEXT, score REAL, visit TEXT,
+        revision INTEGER)""",
+    "CREATE INDEX by_time ON entries (time)",
+    "CREATE INDEX by_person ON entries (person_id, time)",
+    "CREATE INDEX by_kind ON entries (kind, time)",
+    "CREATE UNIQUE INDEX copied_once ON entries (revision, time) WHERE revision IS NOT NULL",
+    "CREATE TABLE pruned AS SELECT '' AS before",
+)
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+class Entry(NamedTuple):
+    id: int
+    time: str
+    kind: Kind
+    what: str
+    """A door's reason, or what an administrator did."""
+    person_id: str | None
+    door: str | None
+    actor: str | None
+    detail: str | None
+    score: float | None
+    visit: str | None
+    person: str | None
+    """Their name today."""
+
+
+class AuditLog:
+    def __init__(self, gallery: Gallery, clock: Callable[[], datetime] = utc_now) -> None:
+        self._db = Database(gallery.path.with_name("audit.db"), _SCHEMA, 1)
+        self._gallery, self._clock = gallery, clock
+        self._copied = 0
+
+    def _add(self, *rows: tuple[object, ...]) -> None:
+        with self._db.write() as db:
+            insert = (
+                f"INSERT INTO entries ({_COLUMNS}, revision) VALUES ({'?, ' * 9}?) ON CONFLICT DO NOTHING"
+            )
+            db.executemany(insert, rows)
+
+    def decision(self, event: Event) -> None:
+        """Record a door's event. It is on the disk when this returns."""
+        who, when, score = event.person and event.person.id, timestamp(event.time), rounded(event.score)
+        self._add(
+            (when, event.event_type, event.reason, who, event.door, None, None, score, event.visit, None)
+        )
+
+    def change(
+        self,
+        actor: str,
+        what: str,
+        detail: str = "",
+        *,
+        person_id: str | None = None,
+        door: str | None = None,
+    ) -> None:
+        """Record what an administrator did outside the gallery. `detail` must not hold a person's name."""
+        self._add((timestamp(self._clock()), "admin", what, person_id, door, actor, detail, None, None, None))
+
+    def _copy_changes(self) -> None:
+        """The gallery logs its changes as it makes them, whichever process does; here they join the rest."""
+        if changes := self._gallery.changes(after=self._copied):
+            [(pruned,)] = self._db.read("SELECT before FROM pruned")
+            rows = (
+                (
+                    timestamp(c.time),
+                    "admin",
+                    c.action,
+                    c.person_id,
+                    None,
+                    c.actor,
+                    c.detail,
+                    None,
+                    None,
+                    c.revision,
+                )
+                for c in changes
+            )
+            self._add(*(row for row in rows if row[0] >= pruned))
+            self._copied = changes[-1].revision
+
+    def entries(
+        self,
+        limit: int = 100,
+        *,
+        before: int | None = None,
+        kind: Kind | None = None,
+        person_id: str | None = None,
+        since: datetime | None = None,
+    ) -> list[Entry]:
+        """Newest first. `before` is the id of the previous page's last entry."""
+        self._copy_changes()
+        filters = {
+            "(time, id) < (SELECT time, id FROM entries WHERE id = ?)": before,
+            "kind = ?": kind,
+            "person_id = ?": person_id,
+            "time >= ?": since and timestamp(since),
+        }
+        used = {clause: value for clause, value in filters.items() if value is not None}
+        rows = self._db.read(
+            f"SELECT id, {_COLUMNS} FROM entries WHERE {' AND '.join(used) or 1} "
+            "ORDER BY time DESC, id DESC LIMIT ?",
+            (*used.values(), limit),
+        )
+        names = {person.id: person.name for person in self._gallery.people()}
+        return [Entry._make((*row, row[4] and names.get(row[4], REMOVED))) for row in rows]
+
+    def prune(self, keep_days: float) -> None:
+        oldest = self._clock() - timedelta(days=keep_days)
+        self._copy_changes()
+        self._gallery.forget_changes(oldest)
+        with self._db.write() as db:
+            db.execute("DELETE FROM entries WHERE time < ?", (timestamp(oldest),))
+            db.execute("UPDATE pruned SET before = ?", (timestamp(oldest),))
+
+    def csv(self, since: datetime | None = None, kind: Kind | None = None) -> Iterator[str]:
+        """The log in pieces, newest first, with the byte-order mark by which spreadsheets know UTF-8."""
+        yield "\ufefftime,kind,what,person,person_id,door,actor,detail,score\r\n"
+        before = None
+        while page := self.entries(5000, before=before, since=since, kind=kind):
+            text = io.StringIO()
+            writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+            for e in page:
+                cells = (e.what, e.person, e.person_id, e.door, e.actor, e.detail)
+                writer.writerow((e.time, e.kind, *map(_as_text, cells), e.score))
+            yield text.getvalue()
+            before = page[-1].id
+
+    def close(self) -> None:
+        self._db.close()
+
+
+def _as_text(cell: str | None) -> str | None:
+    """Keeps a spreadsheet from running a cell as a formula."""
+    return f"'{cell}" if cell and cell.lstrip().startswith(_FORMULA_STARTS) else cell

@@ -1,0 +1,45 @@
+"""The `reason` of a door's event, and what the kiosk says about it."""
+
+from enum import Enum
+
+
+class Reason(str, Enum):
+    ALLOWED = "allowed"
+    UNKNOWN = "unknown"
+    NOT_LIVE = "not live"
+    UNSURE = "too few looks"
+    NOT_ALLOWED = "not allowed"
+    DISABLED = "disabled"
+    EXPIRED = "expired"
+    REMOVED = "removed"
+    OUTSIDE_HOURS = "outside hours"
+    CLOCK = "clock not synchronised"
+    STALE = "gallery stale"
+    NO_PIN = "no PIN set"
+    WRONG_PIN = "wrong PIN"
+    PIN_TIMEOUT = "PIN not entered"
+    LOCKED_OUT = "locked out"
+    LATE = "too late"
+    ERROR = "error"
+
+    @property
+    def message(self) -> str:
+        """A photo gets the same answer as a stranger, so that the screen does not coach whoever holds it."""
+        return _MESSAGES.get(self, "Not recognised")
+
+
+_OUT_OF_SERVICE = "This door is out of service"
+_MESSAGES = {
+    Reason.NOT_ALLOWED: "You have no access to this door",
+    Reason.DISABLED: "Your access is paused",
+    Reason.EXPIRED: "Your access has ended",
+    Reason.OUTSIDE_HOURS: "You have no access at this time",
+    Reason.NO_PIN: "This door needs a PIN, and you have none",
+    Reason.WRONG_PIN: "Wrong PIN",
+    Reason.PIN_TIMEOUT: "No PIN was entered",
+    Reason.LOCKED_OUT: "Too many wrong PINs. Try again later",
+    Reason.CLOCK: _OUT_OF_SERVICE,
+    Reason.STALE: _OUT_OF_SERVICE,
+    Reason.LATE: _OUT_OF_SERVICE,
+    Reason.ERROR: _OUT_OF_SERVICE,
+}

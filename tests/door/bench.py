@@ -1,0 +1,106 @@
+"""A door with a real gallery and audit log, fed with scripted looks."""
+
+from datetime import datetime, timedelta, timezone
+
+import numpy as np
+
+from edged.api import Box, Face, Frame
+from edged.config.door import DoorOptions
+from edged.door.audit import AuditLog
+from edged.door.clock import Clock
+from edged.door.door import Door, Site
+from edged.door.store import DoorStore
+from edged.gallery import Gallery
+from edged.pipeline import Look, Sighting, Step
+from edged.recognition import Candidate, Verdict
+
+PICTURE = np.zeros((48, 64, 3), np.uint8)
+CAMERA_THRESHOLD = 5.0
+MONDAY_NOON = datetime(2027, 1, 4, 12, tzinfo=timezone.utc)
+
+
+class FakeClock(Clock):
+    def __init__(self):
+        self.start, self.seconds, self.set = MONDAY_NOON, 0.0, True
+
+    def now(self):
+        return self.start + timedelta(seconds=self.seconds)
+
+    def monotonic_s(self):
+        return self.seconds
+
+    def synchronised(self):
+        return self.set
+
+
+class Bench:
+    def __init__(self, data_dir, live=True, **options):
+        self.gallery, self.store, self.clock = Gallery(data_dir), DoorStore(data_dir), FakeClock()
+        self.audit = AuditLog(self.gallery, self.clock.now)
+        self.events, self.unlocks, self.stale, self.visits = [], [], False, 0
+        site = Site(
+            node="node",
+            gallery=self.gallery,
+            store=self.store,
+            audit=self.audit,
+            publish=self.events.append,
+            is_live=lambda face: face.memo["live"](),
+            camera_rate=0.001,
+            stale=lambda: self.stale,
+            clock=self.clock,
+        )
+        options = DoorOptions.model_validate({"camera": "front", "allow": ["staff"], **options})
+        self.door = Door("main", options, site, self, live)
+
+    def unlock(self, hold_s):
+        """Stands in for the strike, and notes what the log held at that moment."""
+        self.unlocks.append(self.audit.entries(1, kind="granted"))
+
+    def enrol(self, name="Ada", **details):
+        return self.gallery.add(name=name, **{"groups": ["staff"], **details})
+
+    def look(
+        self,
+        person,
+        score=9.0,
+        *,
+        own=None,
+        live=True,
+        stretch=0,
+        side=100,
+        visit=None,
+        age_s=0,
+        refusal=None,
+    ):
+        self.clock.seconds += 0.1
+        visit = visit or f"v{self.visits}"
+        face = Face(PICTURE, Box(0, 0, side, side))
+        face.memo["live"] = live if callable(live) else lambda: live
+        candidate = Candidate(person.identity, score, score if own is None else own, {})
+        verdict = Verdict({"m": score}, (candidate,), CAMERA_THRESHOLD, 0.001, refusal)
+        frame = Frame(PICTURE, self.clock.seconds - age_s)
+        sighting = Sighting(visit, face.box, None, score, refusal)
+        self.door.see(Step(frame, [], [Look(visit, face, verdict, stretch)], [sighting]))
+
+    def looks(self, count, *arguments, **options):
+        for _ in range(count):
+            self.look(*arguments, **options)
+
+    def leave(self):
+        self.door.left(f"v{self.visits}")
+        self.visits += 1
+
+    def visit(self, *arguments, **options):
+        """The reasons of the events that a visit of five looks causes."""
+        before = len(self.events)
+        self.looks(5, *arguments, **options)
+        self.leave()
+        return self.reasons[before:]
+
+    @property
+    def reasons(self):
+        return [event.reason for event in self.events]
+
+    def close(self):
+        for part in (self.audit, self.store, self.gallery):
+            part.close()
