@@ -1,0 +1,55 @@
+"""The live view. A frame is encoded only when someone asks for it, and once however many do."""
+
+import base64
+import threading
+from typing import Any
+
+import cv2
+
+from edged.api import Pixels, rounded
+from edged.pipeline import Step
+
+MAX_SIDE_PX = 800
+
+
+def jpeg(bgr: Pixels, max_side_px: int, quality: int = 75) -> bytes:
+    while max(bgr.shape[:2]) > 2 * max_side_px:  # OpenCV averages fast only when it halves
+        bgr = cv2.resize(bgr, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    if (scale := max_side_px / max(bgr.shape[:2])) < 1:
+        bgr = cv2.resize(bgr, None, fx=scale, fy=scale)
+    return cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()
+
+
+class LiveView:
+    def __init__(self) -> None:
+        self._encoded: dict[str, tuple[tuple[int, float], str]] = {}
+        self._lock = threading.Lock()
+
+    def _picture(self, camera: str, step: Step) -> str:
+        with self._lock:
+            key = (step.frame.index, step.frame.monotonic_s)
+            if camera not in self._encoded or self._encoded[camera][0] != key:
+                text = base64.b64encode(jpeg(step.frame.bgr, MAX_SIDE_PX)).decode()
+                self._encoded[camera] = (key, f"data:image/jpeg;base64,{text}")
+            return self._encoded[camera][1]
+
+    def view(self, camera: str, step: Step, after: int | None, names: bool) -> dict[str, Any]:
+        """Without `names`, for a kiosk, a face is only a box."""
+        if step.frame.index == after:
+            return {"frame": after}
+        height, width = step.frame.bgr.shape[:2]
+        faces: list[dict[str, Any]] = [{"box": [int(value) for value in s.box]} for s in step.sightings]
+        for face, s in zip(faces, step.sightings if names else (), strict=False):
+            face |= {
+                "person": s.person and s.person._asdict(),
+                "score": rounded(s.score),
+                "refusal": s.refusal,
+            }
+        picture = self._picture(camera, step)
+        return {
+            "frame": step.frame.index,
+            "width": width,
+            "height": height,
+            "faces": faces,
+            "picture": picture,
+        }

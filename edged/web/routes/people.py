@@ -1,0 +1,101 @@
+"""People."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from fastapi.responses import JSONResponse
+from pydantic import Field
+
+from edged.api import Options
+from edged.door.clock import utc_now
+from edged.gallery import Person, fold, hash_pin, parse_expiry
+from edged.web.console import Admin, Console, Shared
+
+router = APIRouter()
+
+
+class Changes(Options):
+    """What is left out stays as it is; null clears."""
+
+    name: str = ""
+    external_id: str | None = None
+    groups: tuple[str, ...] = ()
+    expires: str | None = Field(default=None, description="A last day (2027-06-30), or an ISO 8601 moment.")
+    consent: str | None = Field(default=None, description="A note on how and when they agreed.")
+    enabled: bool = True
+    pin: str | None = Field(default=None, description="4 to 12 digits.")
+
+    def details(self) -> dict[str, Any]:
+        details = self.model_dump(exclude_unset=True)
+        if self.expires is not None:
+            details["expires"] = parse_expiry(self.expires)
+        if "pin" in details:
+            details["pin_hash"] = None if (pin := details.pop("pin")) is None else hash_pin(pin)
+        return details
+
+
+class NewPerson(Changes):
+    name: str
+
+
+def summary(person: Person) -> dict[str, Any]:
+    return person.public() | {"photo_keys": person.photos, "expired": person.expired(utc_now())}
+
+
+def _in_full(console: Console, person: Person) -> dict[str, Any]:
+    refusals = {name: door.rules.refusal(person) for name, door in console.doors.doors.items()}
+    return summary(person) | {
+        "locked_out": console.doors.store.locked_out(person, utc_now()),
+        "doors": {name: refusal.value if refusal else "allowed" for name, refusal in refusals.items()},
+    }
+
+
+@router.get("/people")
+def people(
+    console: Shared,
+    q: Annotated[str, Query(max_length=200)] = "",
+    group: Annotated[str, Query(max_length=200)] = "",
+    offset: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int | None, Query(ge=1)] = None,
+) -> JSONResponse:
+    """People by name. `q` searches names and external ids; the header X-Total-Count counts all who match."""
+    found, wanted, in_group = console.node.gallery.people(), fold(q), fold(group)
+    if wanted:
+        found = [person for person in found if wanted in fold(person.label)]
+    if in_group:
+        found = [person for person in found if in_group in map(fold, person.groups)]
+    page = sorted(found, key=lambda person: (person.name.casefold(), person.id))[offset:][:limit]
+    return JSONResponse([summary(person) for person in page], headers={"X-Total-Count": str(len(found))})
+
+
+@router.post("/people", status_code=201)
+def add(body: NewPerson, console: Shared, caller: Admin) -> dict[str, Any]:
+    """Add a person. They are recognised once they have a photo."""
+    return _in_full(console, console.node.gallery.add(actor=caller.actor, **body.details()))
+
+
+@router.get("/people/{person_id}")
+def person(person_id: str, console: Shared) -> dict[str, Any]:
+    """One person, with what each door would answer them now."""
+    return _in_full(console, console.person(person_id))
+
+
+@router.patch("/people/{person_id}")
+def change(person_id: str, body: Changes, console: Shared, caller: Admin) -> dict[str, Any]:
+    """Change a person's details."""
+    changed = console.node.gallery.update(console.person(person_id).id, actor=caller.actor, **body.details())
+    return _in_full(console, changed)
+
+
+@router.delete("/people/{person_id}", status_code=204)
+def remove(person_id: str, console: Shared, caller: Admin) -> None:
+    """Erase a person: their name, photos and templates."""
+    console.node.gallery.remove(console.person(person_id).id, actor=caller.actor)
+    console.doors.store.forgive(person_id)
+
+
+@router.delete("/people/{person_id}/lockout", status_code=204)
+def end_lockout(person_id: str, console: Shared, caller: Admin) -> None:
+    """Let someone who was locked out try their PIN again."""
+    console.doors.audit.change(caller.actor, "lock-out ended", person_id=console.person(person_id).id)
+    console.doors.store.forgive(person_id)

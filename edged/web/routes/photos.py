@@ -1,0 +1,94 @@
+"""A person's photos."""
+
+from typing import Any
+
+from anyio import to_thread
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from edged.api import UserError, load_photo
+from edged.gallery import Applicant, Enroller, Shot
+from edged.gallery.photo import Photo
+from edged.web.accounts import Caller
+from edged.web.console import Admin, Console, Shared
+from edged.web.live import jpeg
+
+router = APIRouter()
+PORTRAIT_PX = 200
+_RAW_BODY: dict[str, Any] = {
+    "requestBody": {
+        "required": True,
+        "content": {"image/*": {"schema": {"type": "string", "format": "binary"}}},
+    }
+}
+
+
+class PhotoRefused(UserError):
+    """With a `refusal`, `force` or `face` would overrule it."""
+
+    def __init__(self, reason: str, refusal: str | None) -> None:
+        super().__init__(reason)
+        self.refusal = refusal
+
+
+def portrait(photo: Photo) -> Response:
+    bgr = load_photo(photo.jpeg)
+    return Response(jpeg(photo.box.scaled(1.6).cut(bgr), PORTRAIT_PX, 85), media_type="image/jpeg")
+
+
+def enrol(
+    console: Console, caller: Caller, applicant: Applicant, force: bool, face: int | None = None
+) -> dict[str, str]:
+    console.node.gallery.check_editable()
+    result = Enroller(console.node.watchlist, caller.actor).enrol(applicant, force=force, face=face)
+    outcome = result.outcomes[0] if result.outcomes else None
+    if outcome and result.person and outcome.status in ("added", "unchanged"):
+        return {"status": outcome.status, "person_id": result.person.id}
+    reason = (outcome and outcome.reason) or result.error or "the photo cannot be used"
+    raise PhotoRefused(reason, outcome and outcome.refusal)
+
+
+@router.post("/people/{person_id}/photos", openapi_extra=_RAW_BODY)
+async def upload(
+    person_id: str,
+    request: Request,
+    console: Shared,
+    caller: Admin,
+    force: bool = False,
+    face: int | None = None,
+) -> dict[str, str]:
+    """Enrol the photo that is the request's body. `face` picks one of several, from 1 on the left."""
+    shot = Shot("photo", await request.body())
+
+    def work() -> dict[str, str]:
+        person = console.person(person_id)
+        return enrol(console, caller, Applicant(person.name, [shot], person_id=person.id), force, face)
+
+    return await to_thread.run_sync(work, limiter=request.app.state.enrolling)
+
+
+@router.post("/people/{person_id}/capture")
+def capture(
+    person_id: str, camera: str, console: Shared, caller: Admin, force: bool = False
+) -> dict[str, str]:
+    """Enrol the face that a camera sees now."""
+    person = console.person(person_id)
+    shot = Shot("photo", console.newest(camera).frame.bgr)
+    return enrol(console, caller, Applicant(person.name, [shot], person_id=person.id), force)
+
+
+def _photo(console: Console, person_id: str, key: str) -> Photo:
+    if key in console.person(person_id).photos and (photo := console.node.gallery.photo(key)):
+        return photo
+    raise HTTPException(404, "There is no such photo.")
+
+
+@router.get("/people/{person_id}/photos/{key}")
+def photo(person_id: str, key: str, console: Shared) -> Response:
+    """A small JPEG of an enrolled face."""
+    return portrait(_photo(console, person_id, key))
+
+
+@router.delete("/people/{person_id}/photos/{key}", status_code=204)
+def remove_photo(person_id: str, key: str, console: Shared, caller: Admin) -> None:
+    """Erase one photo."""
+    console.node.gallery.remove_photo(person_id, _photo(console, person_id, key).key, actor=caller.actor)

@@ -1,0 +1,75 @@
+// The frame of the console: signing in, the menu, and which page the address asks for.
+import { api, get } from "./api.js";
+import { auditPage } from "./audit.js";
+import { el, fill, icon, poll } from "./dom.js";
+import { doorsPage } from "./doors.js";
+import { healthPage } from "./health.js";
+import { peoplePage } from "./people.js";
+import { personPage } from "./person.js";
+import { livePage, visitsPage } from "./visits.js";
+import { banner, button, field, form, note } from "./widgets.js";
+
+const PAGES = {
+  live: ["Live", livePage],
+  people: ["People", peoplePage],
+  doors: ["Doors", doorsPage],
+  visits: ["Visits", visitsPage],
+  audit: ["Log", auditPage],
+  health: ["Health", healthPage],
+};
+const app = document.getElementById("app");
+const brand = (text) => el(".brand", {}, el("img", { src: "/static/icon.svg", alt: "" }), el("div", {}, el("b", {}, "edged"), text && el("small", {}, text)));
+const closeDialogs = () => document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+let [session, main, turn] = [null, null, 0];
+
+function signIn(problem) {
+  session = null;
+  closeDialogs();
+  const name = el("input", { autocomplete: "username", autocapitalize: "none", required: true });
+  const password = el("input", { type: "password", autocomplete: "current-password", required: true });
+  const submit = async () => {
+    await api("POST", "/session", { body: { name: name.value, password: password.value } });
+    await start();
+  };
+  const fields = form([field("Name", name), field("Password", password)], "Sign in", submit);
+  const help = note("No account, or a lost password? On the node, run ", el("code", {}, "edged web user NAME"));
+  fill(app, el("main.sign-in", {}, el("section.card", {}, brand(), problem && banner(problem, "bad"), fields, help)));
+  name.focus();
+}
+
+async function route() {
+  if (!session) return;
+  const [path, search] = location.hash.slice(2).split("?");
+  const [wanted, id] = path.split("/");
+  const name = Object.hasOwn(PAGES, wanted) ? wanted : "live";
+  const page = name === "people" && /^\w+$/.test(id ?? "") ? personPage : PAGES[name][1];
+  for (const link of app.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+  document.title = `${PAGES[name][0]} · ${session.node}`;
+  const mine = ++turn;
+  const content = await page({ session, id, query: new URLSearchParams(search) }).catch((error) => banner(error.message, "bad"));
+  if (mine === turn) fill(main, content);
+}
+
+async function start() {
+  try {
+    session = await get("/session");
+  } catch (error) {
+    return signIn(error.status !== 401 && error.message);
+  }
+  const links = Object.entries(PAGES).map(([name, [title]]) => el("a", { href: `#/${name}` }, icon(name), el("span", {}, title)));
+  const signOut = button("Sign out", () => api("DELETE", "/session").then(() => signIn()), "quiet");
+  const [nav, health] = [el("nav", {}, links), links.at(-1)];
+  main = el("main");
+  fill(app, el(".shell", {}, el("aside", {}, brand(session.node), nav, el(".account", {}, el("span", {}, session.name), signOut)), main));
+  const mark = (ok) => health.classList.toggle("alert", !ok);
+  poll(nav, 10000, async () => mark((await get("/health")).ok), () => mark(false));
+  await route();
+}
+
+addEventListener("hashchange", () => {
+  closeDialogs();
+  route().then(() => scrollTo(0, 0));
+});
+addEventListener("redraw", route);
+addEventListener("signed-out", () => session && signIn());
+start();

@@ -1,0 +1,105 @@
+// Which groups may use each door, and when.
+import { api, get } from "./api.js";
+import { el } from "./dom.js";
+import { ask, badge, banner, button, card, choice, empty, field, heading, modal, note, plural, redraw } from "./widgets.js";
+
+const DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+const OFFICE_HOURS = { days: [0, 1, 2, 3, 4], start: 480, end: 1080 };
+const clock = (minutes) => [Math.floor(minutes / 60) % 24, minutes % 60].map((n) => String(n).padStart(2, "0")).join(":");
+
+function dayNames(days) {
+  if (days.length === 7) return "Every day";
+  const run = days.length > 2 && days.at(-1) - days[0] === days.length - 1;
+  return run ? `${DAYS[days[0]]} to ${DAYS[days.at(-1)]}` : days.map((day) => DAYS[day]).join(", ");
+}
+
+function describe(rule) {
+  if (!rule.hours) return "Any time";
+  const spans = rule.windows.map((w) => `${dayNames(w.days)}, ${w.end - w.start === 1440 ? "all day" : `${clock(w.start)}–${clock(w.end)}`}`);
+  return spans.length ? `${spans.join("; ")} (${rule.timezone})` : "Never";
+}
+
+function windowRow({ days, start, end }) {
+  const ticks = DAYS.map((day, number) => el("input", { type: "checkbox", value: day, checked: days.includes(number) }));
+  const [from, to] = [start, end].map((minutes) => el("input", { type: "time", value: clock(minutes), required: true }));
+  const times = el(".times", {}, field("From", from), field("Until", to), button("Delete", () => row.remove(), "quiet"));
+  const row = el(".window", {}, el(".chips", {}, ticks.map((tick) => choice(tick.value, tick))), times);
+  row.text = () => {
+    const chosen = ticks.filter((tick) => tick.checked).map((tick) => tick.value.toLowerCase());
+    if (!chosen.length) throw new Error("Choose at least one day for each set of hours.");
+    return `${chosen.join(",")} ${from.value}-${to.value === "00:00" ? "24:00" : to.value}`;
+  };
+  return row;
+}
+
+async function editAccess(door, rule, groups) {
+  const group = el("input", { value: rule?.who, list: "groups", required: true, maxlength: 200, readonly: Boolean(rule), autocomplete: "off" });
+  const known = el("datalist", { id: "groups" }, groups.map(({ name }) => el("option", { value: name })));
+  const rows = el(".stack", {}, (rule?.windows.length ? rule.windows : [OFFICE_HOURS]).map(windowRow));
+  const here = rule?.timezone ?? door.timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const zone = el("select", {}, [...new Set([here, ...Intl.supportedValuesOf("timeZone")])].map((name) => el("option", {}, name)));
+  const more = el(".actions", {}, button("Add more hours", () => rows.append(windowRow(OFFICE_HOURS))));
+  const timed = el("fieldset.stack", {}, rows, more, field("Time zone", zone, "Hours that end before they start run past midnight."));
+  const onchange = () => (timed.hidden = timed.disabled = !some.checked);
+  const radio = (checked) => el("input", { type: "radio", name: "when", checked, onchange });
+  const [always, some, never] = [radio(!rule?.hours), radio(rule?.hours?.length > 0), radio(rule?.hours?.length === 0)];
+  onchange();
+  const save = () => {
+    const hours = always.checked ? null : never.checked ? [] : [...rows.children].map((row) => row.text());
+    return api("PUT", `/doors/${door.name}/access`, { body: { group: group.value, hours, timezone: always.checked ? null : zone.value } });
+  };
+  const kinds = el(".chips", {}, choice("Any time", always), choice("Certain hours", some), choice("Never", never));
+  if (await ask(`Access to ${door.name}`, [field("Group", group), known, kinds, timed], "Save", save)) redraw();
+}
+
+function ruleRow(door, rule, groups) {
+  const end = async () => {
+    const send = () => api("DELETE", `/doors/${door.name}/access`, { query: { group: rule.who } });
+    if (await ask("End this group's access?", el("p", {}, el("b", {}, rule.who), ` will no longer open ${door.name}.`), "End access", send, "danger")) redraw();
+  };
+  const title = el("b", {}, rule.who, " ", badge(rule.is_group ? plural(rule.people, "person", "people") : "By name", rule.people ? "plain" : "warn"));
+  const actions = rule.hours_in_config || !rule.is_group
+    ? el("small", {}, "Set in the config file")
+    : el(".actions", {}, button("Change hours", () => editAccess(door, rule, groups)), !rule.in_config && button("End access", end, "caution"));
+  return el("li", {}, el(".about", {}, title, el("small", {}, rule.problem ?? describe(rule))), actions);
+}
+
+async function kioskLink(door) {
+  const warning = el("p", {}, "The screen that uses the present link stops working until it is given the new one.");
+  if (door.has_kiosk_link && !(await ask("Replace the kiosk link?", warning, "Replace it"))) return;
+  const link = location.origin + (await api("POST", `/doors/${door.name}/kiosk`)).path;
+  const text = el("input", { value: link, readonly: true, onfocus: () => text.select() });
+  const hint = "Open it on the screen at the door. It shows that door's camera and can change nothing. It is shown only this once.";
+  const open = el("a.button.primary", { href: link, target: "_blank" }, "Open it here");
+  const dialog = modal("Kiosk link", field("Link", text, hint), el(".actions", {}, open, button("Close", () => dialog.close())));
+  dialog.addEventListener("close", redraw);
+}
+
+function doorCard(door, groups) {
+  const facts = [
+    badge(`Camera ${door.camera}`),
+    door.liveness ? badge("Checks for photos", "good") : badge("A printed photo opens it", "bad"),
+    door.pin && badge("Asks for a PIN", "good"),
+    door.relay !== "gpiod" && badge(door.relay ? `Relay: ${door.relay}` : "No relay"),
+  ];
+  return card(
+    door.name,
+    el(".chips", {}, facts),
+    door.trouble && banner(door.trouble),
+    el("ul.rows", {}, door.access.map((rule) => ruleRow(door, rule, groups))),
+    el(".actions", {}, button("Give a group access", () => editAccess(door, null, groups), "primary"), button("Kiosk link", () => kioskLink(door))),
+  );
+}
+
+export async function doorsPage() {
+  const [doors, groups] = await Promise.all([get("/doors"), get("/groups")]);
+  const groupRow = ({ name, people }) =>
+    el("li", {}, el("a.about", { href: `#/people?${new URLSearchParams({ group: name })}` }, name), el("small", {}, plural(people, "person", "people")));
+  const none = card(null, empty("This node has no doors. They are added in its config file."));
+  return [
+    heading("Doors and groups"),
+    el(".columns.wide", {},
+      el(".stack", {}, doors.length ? doors.map((door) => doorCard(door, groups)) : none),
+      card("Groups", el("ul.rows", {}, groups.map(groupRow)), note("People join and leave groups on their own page."))),
+  ];
+}

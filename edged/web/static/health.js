@@ -1,0 +1,48 @@
+// This node's health and, in a fleet, every node's.
+import { el } from "./dom.js";
+import { badge, banner, card, heading, keepFresh, note, plural, table } from "./widgets.js";
+
+function duration(seconds) {
+  const [size, unit] = [[86400, "day"], [3600, "hour"], [60, "minute"]].find(([size]) => seconds >= 2 * size) ?? [1, "second"];
+  return plural(Math.floor(seconds / size), unit);
+}
+
+const figure = (label, value) => el(".card.figure", {}, el("small", {}, label), el("b", {}, value));
+
+function fleetCard(fleet) {
+  const state = (node) => (!node.online ? badge("Offline", "bad") : node.healthy ? badge("Healthy", "good") : badge("Needs attention", "warn"));
+  const lag = (node) => (node.lag === 0 ? "Up to date" : node.lag == null ? "Not known" : `${plural(node.lag, "change")} behind`);
+  const row = (node) => [
+    [el("b", {}, node.node), node.role === "authority" && [" ", badge("Main")]],
+    state(node),
+    lag(node),
+    String(node.people ?? "–"),
+    node.version,
+    node.seen_s != null && `${duration(node.seen_s)} ago`,
+  ];
+  return card(
+    "Fleet",
+    fleet.stale && banner(`This node has not heard from ${fleet.authority} for too long. Its doors deny everyone until it does.`, "bad"),
+    el(".scroll", {}, table(["Node", "State", "List of people", "People", "Version", "Last heard"], fleet.nodes.map(row))),
+  );
+}
+
+function draw(health) {
+  const camera = ([name, c]) => [el("b", {}, name), c.online ? badge("Online", "good") : badge("Offline", "bad"), ...[c.frames, c.reconnects].map((n) => n.toLocaleString())];
+  const cameras = Object.entries(health.cameras).map(camera);
+  const troubles = Object.values(health.troubles).map((text) => banner(text));
+  return [
+    health.ok ? banner("Everything on this node is working.", "good") : troubles.length ? troubles : banner("A camera or the message broker is offline."),
+    el(".figures", {},
+      figure("People", health.people.toLocaleString()),
+      figure("Running for", duration(health.uptime_s)),
+      figure("Message broker", health.broker == null ? "Not used" : health.broker ? "Connected" : `Offline, ${health.outbox} waiting`),
+      figure("Version", health.version)),
+    card("Cameras", cameras.length ? el(".scroll", {}, table(["Camera", "State", "Frames", "Reconnections"], cameras)) : note("None.")),
+    health.fleet && fleetCard(health.fleet),
+  ];
+}
+
+export async function healthPage() {
+  return [heading("Health"), keepFresh(el(".stack"), "/health", {}, draw)];
+}

@@ -1,0 +1,66 @@
+// One person: photos, details, and what the doors would answer.
+import { api, get } from "./api.js";
+import { el } from "./dom.js";
+import { guidedCapture, uploader } from "./enrol.js";
+import { detailsFields, flags, followerBanner, photoOf } from "./people.js";
+import { ask, badge, banner, button, card, explain, field, form, heading, note, redraw, toast } from "./widgets.js";
+
+async function change(person, body, message) {
+  await api("PATCH", `/people/${person.id}`, { body });
+  toast(message);
+  redraw();
+}
+
+function photosCard(person, session) {
+  const erase = async (key) => {
+    const send = () => api("DELETE", `/people/${person.id}/photos/${key}`);
+    if (await ask("Delete this photo?", el("img.portrait", { src: photoOf(person, key), alt: "" }), "Delete", send, "danger")) redraw();
+  };
+  const figure = (key) =>
+    el("figure", {}, el("img", { src: photoOf(person, key), alt: "Enrolled photo", loading: "lazy" }), !session.authority && button("Delete", () => erase(key), "quiet"));
+  const capture = session.cameras.length > 0 && button("Use a camera", () => guidedCapture(person, session));
+  return card(
+    "Photos",
+    person.photos ? el(".photos", {}, person.photo_keys.map(figure)) : banner("Add a photo, or this person cannot be recognised."),
+    !session.authority && [note("A few photos from the door's own camera work best."), el(".actions", {}, uploader(person, session), capture)],
+  );
+}
+
+function accessCard(person, session) {
+  const setPin = () => {
+    const pin = el("input", { type: "password", inputmode: "numeric", pattern: "[0-9]{4,12}", autocomplete: "new-password", required: true });
+    const hint = "4 to 12 digits. Only doors that are set up for PINs ask for it.";
+    return ask("Set a PIN", field("New PIN", pin, hint), "Save PIN", () => change(person, { pin: pin.value }, "PIN saved"));
+  };
+  const door = ([name, reason]) =>
+    el("li", {}, el(".about", {}, el("b", {}, name), reason !== "allowed" && el("small", {}, explain(reason))), reason === "allowed" ? badge("May enter now", "good") : badge("Would be denied", "bad"));
+  const unlock = person.locked_out && button("End lock-out", () => api("DELETE", `/people/${person.id}/lockout`).then(redraw), "primary");
+  const edits = !session.authority && [
+    button(person.enabled ? "Pause access" : "Resume access", () => change(person, { enabled: !person.enabled }, "Saved")),
+    button(person.has_pin ? "Change PIN" : "Set a PIN", setPin),
+    person.has_pin && button("Remove PIN", () => change(person, { pin: null }, "PIN removed")),
+  ];
+  return card("Doors", session.doors.length ? el("ul.rows", {}, Object.entries(person.doors).map(door)) : note("This node has no doors."), el(".actions", {}, unlock, edits));
+}
+
+function remove(person) {
+  const text = el("p", {}, "This erases ", el("b", {}, person.name), " and their photos for good. The log keeps its entries, without the name.");
+  const erase = async () => {
+    await api("DELETE", `/people/${person.id}`);
+    toast("Removed");
+    location.hash = "#/people";
+  };
+  return ask("Remove this person?", text, "Remove for good", erase, "danger");
+}
+
+export async function personPage({ session, id }) {
+  const [person, groups] = await Promise.all([get(`/people/${id}`), get("/groups")]);
+  const [fields, changed] = detailsFields(person, groups);
+  const details = el("fieldset", { disabled: Boolean(session.authority) }, form(fields, "Save", () => change(person, changed(), "Saved")));
+  return [
+    el("a.back", { href: "#/people" }, "‹ People"),
+    heading(person.name, flags(person), el("a.button", { href: `#/audit?person_id=${id}` }, "History"), !session.authority && button("Remove", () => remove(person), "caution")),
+    followerBanner(session),
+    el(".columns", {}, el(".stack", {}, photosCard(person, session), accessCard(person, session)), card("Details", details)),
+  ];
+}

@@ -1,0 +1,160 @@
+"""Recent visits and why each was decided. They stay in memory: no visitor's picture reaches the disk."""
+
+import hashlib
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from edged.api import Event, Face, rounded, timestamp
+from edged.door.audit import REMOVED
+from edged.gallery import Gallery
+from edged.gallery.photo import Photo
+from edged.pipeline import Look, Step
+from edged.recognition import UNCLEAR, Verdict
+
+MAX_VISITS = 200
+KEEP_KNOWN_S = 86400.0
+
+
+@dataclass
+class Visit:
+    id: str
+    camera: str
+    seen_s: float
+    time: datetime | None = None
+    """Of its first event. Until there is one it may be a detector's passing false hit."""
+    person_id: str | None = None
+    verdict: Verdict | None = None
+    looks: int = 0
+    doors: list[dict[str, Any]] = field(default_factory=list)
+    best: Face | None = None
+    """While it lasts: its best face, which holds a whole frame."""
+    photo: Photo | None = None
+    open: bool = True
+    corrected: bool = False
+
+
+def _rank(verdict: Verdict) -> tuple[bool, bool, float]:
+    return verdict.person is not None, verdict.refusal is None, verdict.score or 0
+
+
+class RecentVisits:
+    def __init__(
+        self,
+        gallery: Gallery,
+        detector: str,
+        keep_unknown_s: float,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._gallery, self._detector, self._clock = gallery, detector, clock
+        self._keep_unknown_s = keep_unknown_s
+        self._visits: dict[str, Visit] = {}
+        self._lock = threading.RLock()
+
+    def _visit(self, visit_id: str, camera: str) -> Visit:
+        if visit_id not in self._visits:
+            self._visits[visit_id] = Visit(visit_id, camera, self._clock())
+            if len(self._visits) > MAX_VISITS:
+                del self._visits[next(iter(self._visits))]
+        return self._visits[visit_id]
+
+    def see(self, camera: str, step: Step) -> None:
+        with self._lock:
+            for look in step.looks:
+                if look.verdict.refusal != UNCLEAR:
+                    self._look(self._visit(look.visit, camera), look)
+
+    def _look(self, visit: Visit, look: Look) -> None:
+        verdict = look.verdict
+        visit.looks += 1
+        if visit.verdict is None or (not visit.verdict.person and _rank(verdict) > _rank(visit.verdict)):
+            visit.verdict = verdict
+            # The picture is of the look that the decision rests on, so a correction enrols that face.
+            wanted = verdict.person or self._keep_unknown_s
+            if wanted and visit.open and not visit.corrected and not verdict.refusal:
+                visit.best, visit.photo = look.face, None
+
+    def hear(self, event: Event) -> None:
+        with self._lock:
+            visit = self._visit(event.visit, event.camera)
+            visit.time = visit.time or event.time
+            if event.door:
+                visit.doors.append(
+                    {"door": event.door, "event_type": event.event_type, "reason": event.reason}
+                )
+                return
+            if not visit.corrected:
+                visit.person_id = event.person and event.person.id
+            if event.event_type == "left":
+                visit.open = False
+                self._cut(visit)
+
+    def _cut(self, visit: Visit) -> None:
+        if visit.best:
+            source = hashlib.sha256(visit.id.encode()).hexdigest()
+            visit.photo, visit.best = Photo.cut(visit.best, source, self._detector), None
+
+    def sweep(self) -> None:
+        """Forget expired pictures, those of removed people, and what never became a visit."""
+        with self._lock:
+            for visit in list(self._visits.values()):
+                if visit.time:
+                    self._forget_picture(visit)
+                elif self._clock() - visit.seen_s > 60:
+                    del self._visits[visit.id]
+
+    def _forget_picture(self, visit: Visit) -> None:
+        keep_s = KEEP_KNOWN_S if visit.person_id else self._keep_unknown_s
+        expired = self._clock() - visit.seen_s >= keep_s
+        if (visit.best or visit.photo) and (
+            expired or (visit.person_id and not self._gallery.get(visit.person_id))
+        ):
+            visit.best = visit.photo = None
+
+    def find(self, visit_id: str) -> Visit | None:
+        with self._lock:
+            visit = self._visits.get(visit_id)
+            if visit is None or visit.time is None:
+                return None
+            self._forget_picture(visit)
+            self._cut(visit)
+            return visit
+
+    def correct(self, visit: Visit, person_id: str | None) -> None:
+        with self._lock:
+            visit.person_id, visit.corrected = person_id, True
+            visit.best = visit.photo = None
+
+    def listed(self, limit: int = MAX_VISITS) -> list[dict[str, Any]]:
+        """Newest first."""
+        with self._lock:
+            self.sweep()
+            newest = [(visit, visit.time) for visit in reversed(self._visits.values()) if visit.time]
+            names = {person.id: person.name for person in self._gallery.people()}
+            return [_public(visit, time, names) for visit, time in newest[:limit]]
+
+
+def _public(visit: Visit, time: datetime, names: dict[str, str]) -> dict[str, Any]:
+    def person(person_id: str) -> dict[str, Any]:
+        return {"id": person_id, "name": names.get(person_id, REMOVED)}
+
+    verdict = visit.verdict or Verdict({}, refusal=UNCLEAR)
+    return {
+        "id": visit.id,
+        "time": timestamp(time),
+        "camera": visit.camera,
+        "person": visit.person_id and person(visit.person_id),
+        "reason": verdict.reason,
+        "score": rounded(verdict.score),
+        "threshold": rounded(verdict.threshold),
+        "scores": {name: rounded(score) for name, score in verdict.scores.items()},
+        "candidates": [person(c.identity.id) | {"score": rounded(c.score)} for c in verdict.candidates[:3]],
+        "looks": visit.looks,
+        "doors": list(visit.doors),
+        "open": visit.open,
+        "corrected": visit.corrected,
+        "has_picture": bool(visit.best or visit.photo),
+    }

@@ -1,0 +1,110 @@
+import base64
+
+import pytest
+
+from edged.api import load_photo
+from tests.web.site import png, until
+
+
+@pytest.fixture(scope="module")
+def ada(site):
+    return site.enrol("Ada", "s5")
+
+
+def test_details_change_one_at_a_time_and_the_doors_answer_follows(site, ada):
+    def change(**body):
+        return site.api.patch(f"/people/{ada}", json=body).json()
+
+    changed = change(expires="2001-01-01", pin="2468")
+    assert (changed["doors"], changed["has_pin"], changed["groups"]) == ({"main": "expired"}, True, ["staff"])
+    assert "scrypt" not in site.api.get("/people").text
+    changed = change(expires=None, pin=None)
+    assert (changed["doors"], changed["has_pin"]) == ({"main": "allowed"}, False)
+    assert site.api.get("/audit", params={"limit": 1}).json()[0]["actor"] == "api:tests"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b'{"name": " "}',
+        b'{"name": null}',
+        b'{"name": "\\ud800"}',
+        b'{"name": "ada"}',
+        b'{"name": "B", "pin": "12"}',
+        b'{"name": "B", "expires": "soon"}',
+        b'{"name": "B", "groups": "staff"}',
+        b'{"name": "B", "\\ud800": 1}',
+        b"[" * 5000,
+        b"\xff",
+    ],
+    ids=lambda body: body[:32],
+)
+def test_bad_details_get_a_sentence_and_store_nothing(site, ada, body):
+    before = site.node.gallery.revision
+    answer = site.api.post("/people", content=body, headers={"Content-Type": "application/json"})
+    assert answer.status_code in (400, 422) and isinstance(answer.json()["detail"], str)
+    assert site.node.gallery.revision == before
+
+
+def test_a_doubtful_photo_is_refused_with_the_reason(site, ada, faces):
+    bob = site.api.post("/people", json={"name": "Bob"}).json()["id"]
+
+    def upload(content, **query):
+        return site.api.post(f"/people/{bob}/photos", content=content, params=query).json()
+
+    two = png(faces.frame("s6", 1, (480, 240), scene=faces.frame("s5", 1, (160, 240))))
+    assert "Not a picture" in upload(b"hello")["detail"]
+    refusals = [
+        upload(content)["refusal"] for content in (png(faces.blank()), two, png(faces.frame("s5", 1)))
+    ]
+    assert refusals == ["no face", "several faces", "someone else"]
+    assert upload(two, face=2)["status"] == "added"
+    [key] = site.api.get(f"/people/{bob}").json()["photo_keys"]
+    assert load_photo(site.api.get(f"/people/{bob}/photos/{key}").content).shape[0] <= 200
+    assert site.api.get(f"/people/{ada}/photos/{key}").status_code == 404
+    site.api.delete(f"/people/{bob}/photos/{key}")
+    assert site.api.get("/people", params={"q": "BO"}).json()[0]["photos"] == 0
+
+
+def test_the_console_sees_names_and_a_kiosk_does_not(site, ada):
+    site.show("s5")
+    until(lambda: any(face["person"] for face in site.api.get("/cameras/front/view").json()["faces"]))
+    view = site.api.get("/kiosk").json()["view"]
+    assert [list(face) for face in view["faces"]] == [["box"]]
+    assert load_photo(base64.b64decode(view["picture"].partition(",")[2])).shape == (480, 640, 3)
+    site.clear()
+
+
+def test_hours_set_in_the_console_deny_at_the_door(site, ada):
+    def access(**body):
+        return site.api.put("/doors/main/access", json={"group": "staff", "timezone": "UTC", **body})
+
+    assert "24-hour" in access(hours=["weekdays 9 to 5"]).json()["detail"]
+    assert access(hours=["mon"], timezone=None).status_code == 400
+    access(hours=[])
+    assert site.visit("s5", "denied").reason in ("outside hours", "clock not synchronised")
+    assert site.api.delete("/doors/main/access", params={"group": "staff"}).status_code == 409
+    access(hours=None)
+    assert site.visit("s5", "granted").person.id == ada
+
+
+def test_an_unknown_visitor_leaves_no_picture_by_default(site, ada):
+    visit = site.visit("s40", "unknown").visit
+    listed = site.api.get("/visits").json()[0]
+    assert (listed["id"], listed["reason"], listed["has_picture"]) == (visit, "below the threshold", False)
+    assert site.api.get(f"/visits/{visit}/picture").status_code == 404
+    assert site.api.post(f"/visits/{visit}/correction", json={"name": "Eve"}).status_code == 404
+
+
+def test_a_kept_visitor_can_be_named_and_is_forgotten_with_the_person(start):
+    site = start(web={"keep_unknown_h": 1}, door=None)
+    site.enrol("Ada", "s5")
+    unknown = site.visit("s40", "unknown").visit
+    assert site.api.post(f"/visits/{unknown}/correction", json={"name": "ada"}).status_code == 400
+    eve = site.api.post(f"/visits/{unknown}/correction", json={"name": "Eve"}).json()["person_id"]
+    until(lambda: eve in site.node.watchlist.index.row_of)
+    known = site.visit("s40", "recognized").visit
+    assert site.api.get(f"/visits/{known}/picture").status_code == 200
+    site.api.delete(f"/people/{eve}")
+    assert site.api.get(f"/visits/{known}/picture").status_code == 404
+    assert "Eve" not in site.api.get("/visits").text + site.api.get("/audit.csv").text

@@ -1,0 +1,143 @@
+"""The console and the kiosk, in real Chromium."""
+
+import re
+import shutil
+
+import pytest
+
+from tests.web.site import PASSWORD, png, until
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+NAME = "=<img src=x onerror=alert(1)> Zoë"
+
+
+@pytest.fixture
+def open_page():
+    """Pages in separate profiles. A script error, a content policy breach or an alert fails the test."""
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
+    faults = []
+    expect.set_options(timeout=60_000)
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+
+        def open_page(url, width=1280, height=800):
+            page = browser.new_context(viewport={"width": width, "height": height}).new_page()
+            page.set_default_timeout(60_000)
+            page.on("pageerror", faults.append)
+            page.on("dialog", faults.append)
+            page.on("console", lambda message: "Policy" in message.text and faults.append(message.text))
+            page.goto(url)
+            return page
+
+        yield open_page
+        browser.close()
+    assert faults == []
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def go(page, name):
+    page.get_by_role("navigation").get_by_role("link", name=name).click()
+
+
+def sign_in(page, password=PASSWORD):
+    page.get_by_label("Name").fill("admin")
+    page.get_by_label("Password").fill(password)
+    press(page, "Sign in")
+
+
+def test_sign_in_enrol_enter_read_the_log_remove_and_be_denied(start, open_page, faces):
+    site = start(door={"pin": True, "relay": {"use": "fake", "file": "relay.log"}})
+    page = open_page(site.url)
+    sign_in(page, "not the password")
+    expect(page.get_by_role("alert")).to_have_text("Wrong name or password.")
+    sign_in(page)
+
+    go(page, "People")
+    press(page, "Add a person")
+    page.get_by_label("Name").fill(NAME)
+    page.get_by_label("staff", exact=True).check()
+    press(page, "Continue to photos")
+    expect(page.get_by_role("heading", level=1)).to_have_text(NAME)
+    photo = {"name": "zoe.png", "mimeType": "image/png", "buffer": png(faces.frame("s5", 1))}
+    page.locator("input[type=file]").set_input_files(photo)
+    expect(page.get_by_alt_text("Enrolled photo")).to_have_count(1)
+    press(page, "Set a PIN")
+    page.get_by_label("New PIN").fill("2468")
+    press(page, "Save PIN")
+    expect(page.get_by_text("May enter now")).to_be_visible()
+
+    go(page, "Doors")
+    press(page, "Kiosk link")
+    kiosk = open_page(page.get_by_role("textbox", name="Link").input_value(), 800, 480)
+    press(page, "Close")
+    expect(kiosk.get_by_role("status")).to_have_text("Look at the camera")
+    site.show("s5")
+    for key in (*"2468", "OK"):
+        press(kiosk, key)
+    expect(kiosk.get_by_role("status")).to_have_text(f"Welcome, {NAME}")
+    assert "unlocked" in (site.node.config.data_dir.parent / "relay.log").read_text()
+    go(page, "Live")
+    expect(page.locator(".box")).to_contain_text(NAME)
+    site.clear()
+
+    go(page, "Log")
+    expect(page.get_by_role("row").filter(has_text="Let in")).to_contain_text(NAME)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export all (CSV)").click()
+    assert f'"granted","allowed","\'{NAME}"' in download.value.path().read_text(encoding="utf-8")
+
+    go(page, "People")
+    page.get_by_role("link", name=NAME).click()
+    press(page, "Remove")
+    press(page, "Remove for good")
+    expect(page.get_by_text("Nobody is enrolled yet")).to_be_visible()
+    site.show("s5")
+    expect(kiosk.get_by_role("status")).to_have_text("Not recognised")
+    go(page, "Log")
+    expect(page.get_by_role("row").filter(has_text="Let in")).to_contain_text("(removed)")
+    assert [event.event_type for event in site.events if event.door] == ["granted", "denied"]
+    press(page, "Sign out")
+    expect(page.get_by_label("Password")).to_be_visible()
+
+
+def test_on_a_phone_capture_set_hours_and_correct_a_visit(start, open_page):
+    site = start()
+    ada = site.api.post("/people", json={"name": "Ada"}).json()["id"]
+    page = open_page(f"{site.url}/#/people/{ada}", 375, 700)
+    sign_in(page)
+    site.show("s5")
+    press(page, "Use a camera")
+    press(page, "Take photo")
+    expect(page.get_by_text("2 of 4")).to_be_visible()
+    press(page, "Finish")
+    expect(page.get_by_alt_text("Enrolled photo")).to_have_count(1)
+    until(lambda: any(event.event_type == "recognized" for event in site.events))
+    site.clear()
+
+    go(page, "Doors")
+    press(page, "Give a group access")
+    page.get_by_label("Group").fill("night/shift")
+    page.get_by_label("Certain hours").check()
+    page.get_by_label("Mon", exact=True).uncheck()
+    page.get_by_label("From").fill("22:00")
+    page.get_by_label("Until").fill("06:00")
+    page.get_by_label("Time zone").select_option("Europe/Paris")
+    press(page, "Save")
+    expect(page.get_by_text("Tue to Fri, 22:00–06:00 (Europe/Paris)")).to_be_visible()
+
+    go(page, "Visits")
+    page.get_by_role("button", name=re.compile("Ada")).click()
+    press(page, "This is wrong")
+    page.get_by_label("A stranger").check()
+    press(page, "Save")
+    expect(page.get_by_text("Corrected by hand")).to_be_visible()
+
+    for link, loaded in (("Health", "Running for"), ("Log", "Visit corrected"), ("People", "1 person")):
+        go(page, link)
+        expect(page.get_by_text(loaded)).to_be_visible()
+        assert page.evaluate("() => document.documentElement.scrollWidth") <= 375

@@ -1,0 +1,119 @@
+import re
+import ssl
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+import httpx
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from edged.api import UserError
+from tests.web.site import PASSWORD
+
+PAGE = {"X-Requested-With": "test"}
+SIGN_IN = {"name": "admin", "password": PASSWORD}
+
+
+def client(site, **options):
+    return httpx.Client(base_url=site.url, timeout=60, trust_env=False, **options)
+
+
+@pytest.fixture(scope="module")
+def routes(site):
+    paths = site.api.get("/openapi.json").json()["paths"]
+    return {(method.upper(), path) for path, methods in paths.items() for method in methods}
+
+
+def statuses(site, routes, **headers):
+    with client(site, headers=PAGE | headers) as browser:
+        return {
+            (method, path): browser.request(method, re.sub(r"\{\w+\}", "main", path), json={}).status_code
+            for method, path in routes
+        }
+
+
+def test_every_route_but_signing_in_needs_a_sign_in(site, routes):
+    assert len(routes) > 25
+    for headers in ({}, {"Authorization": "Bearer guess"}, {"Cookie": "edged_porch="}):
+        found = statuses(site, routes, **headers)
+        assert [route for route, status in found.items() if status != 401] == [("POST", "/api/session")]
+
+
+def test_a_kiosk_reaches_only_its_own_door(site, routes):
+    token = site.api.post("/doors/main/kiosk").json()["path"].partition("#")[2]
+    found = statuses(site, routes, Authorization=f"Bearer {token}")
+    allowed = {route for route, status in found.items() if status != 403}
+    assert allowed == {("POST", "/api/session"), ("GET", "/api/kiosk"), ("POST", "/api/kiosk/pin")}
+    with client(site, headers={"Authorization": f"Bearer {token}"}) as kiosk:
+        assert kiosk.get("/api/kiosk?door=other").status_code == 403
+        site.api.post("/doors/main/kiosk")
+        assert kiosk.get("/api/kiosk").status_code == 401
+
+
+def test_every_route_is_documented(routes):
+    manual = (Path(__file__).parents[2] / "docs" / "web.md").read_text()
+    assert set(re.findall(r"^\| `([A-Z]+) (/api[^`]*)`", manual, re.MULTILINE)) == routes
+
+
+def test_a_session_is_a_strict_cookie_that_another_site_cannot_use_and_that_ends(site):
+    with client(site) as browser:
+        cookie = browser.post("/api/session", json=SIGN_IN, headers=PAGE).headers["set-cookie"]
+        assert "HttpOnly" in cookie and "SameSite=strict" in cookie
+        for headers in ({}, PAGE | {"Origin": "http://other.example"}, PAGE | {"Origin": "null"}):
+            assert browser.post("/api/people", json={"name": "Eve"}, headers=headers).status_code == 403
+        assert browser.get("/api/people").json() == []
+        assert browser.delete("/api/session", headers=PAGE | {"Origin": site.url}).status_code == 204
+        assert browser.get("/api/people", headers={"Cookie": cookie.partition(";")[0]}).status_code == 401
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        ("other.example", 421),
+        ("127.0.0.1.other.example", 421),
+        ("localhost.other.example:80", 421),
+        ("DOOR.example:8080", 200),
+        ("localhost", 200),
+        ("[::1]:8080", 200),
+    ],
+)
+def test_only_known_host_names_are_answered(site, host, status):
+    assert site.api.get("/health", headers={"Host": host}).status_code == status
+
+
+def test_large_or_unbounded_bodies_are_refused(site):
+    assert site.api.post("/people/x/photos", content=bytes(2**20 + 1)).status_code == 413
+    assert site.api.post("/session", content=bytes(70_000)).status_code == 413
+    assert site.api.post("/people/x/photos", content=iter([b"chunk"])).status_code == 411
+
+
+def test_wrong_passwords_soon_have_to_wait(start):
+    with client(start(camera={}, door=None), headers=PAGE) as browser:
+        tries = [SIGN_IN | {"password": f"wrong {n}"} for n in range(5)] + [SIGN_IN]
+        answers = [browser.post("/api/session", json=body) for body in tries]
+    assert [answer.status_code for answer in answers] == [401] * 5 + [429]
+    assert int(answers[-1].headers["Retry-After"]) > 0
+
+
+def test_a_port_in_use_is_explained(site, start):
+    with pytest.raises(UserError, match="cannot listen"):
+        start(web={"port": httpx.URL(site.url).port})
+
+
+def test_tls(start, tmp_path):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(timezone.utc)
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "localhost")])
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+    pem = serialization.Encoding.PEM
+    (tmp_path / "cert.pem").write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem))
+    web = {"host": "localhost", "tls_cert": "cert.pem", "tls_key": "key.pem"}
+    with pytest.raises(UserError, match="cannot use"):
+        start(web=web)
+    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    (tmp_path / "key.pem").write_bytes(secret)
+    trust = ssl.create_default_context(cafile=tmp_path / "cert.pem")
+    trust.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    with client(start(web=web), verify=trust, headers=PAGE) as browser:
+        assert "Secure" in browser.post("/api/session", json=SIGN_IN).headers["set-cookie"]
