@@ -4,7 +4,7 @@ from itertools import chain
 
 from benchmarks import datasets as data
 from benchmarks.accuracy.profiles import Profile
-from benchmarks.footage import Player, clip, video
+from edged.bench.footage import Player, clip, video
 from benchmarks.markdown import table
 from edged.api import Event, Pixels
 

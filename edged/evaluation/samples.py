@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from edged.api import UserError, load_photo
+from edged.gallery.folders import entries, photos_in
 from edged.parallel import parallel_map
 
 T = TypeVar("T")
@@ -32,9 +33,7 @@ def read_people(folder: Path) -> list[Sample]:
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder.")
     samples = [
-        Sample(path.relative_to(folder).parts[0], path)
-        for path in sorted(folder.glob("*/**/*"))
-        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        Sample(own.name, path) for own in entries(folder) if own.is_dir() for path in photos_in(own)
     ]
     if not samples:
         raise UserError(

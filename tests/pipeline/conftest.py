@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.footage import Player
+from edged.bench.footage import Player
 from edged.config import parse_config
 
 

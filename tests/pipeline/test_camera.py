@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.footage import clip
+from edged.bench.footage import clip
 from edged.api import Frame
 
 

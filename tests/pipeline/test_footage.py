@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.accuracy.videos import CLIPS, couple
-from benchmarks.footage import Player, video
+from edged.bench.footage import Player, video
 from edged.config import parse_config
 from edged.config.files import PROFILES
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.footage import clip
+from edged.bench.footage import clip
 from edged.api import Box
 from edged.pipeline.motion import MotionGate
 

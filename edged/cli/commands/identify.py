@@ -11,11 +11,10 @@ from edged.errors import UserError
 
 
 def _photos_in(given: str) -> list[str]:
-    if not Path(given).is_dir():
-        return [given]
-    inside = sorted(path.relative_to(given) for path in Path(given).rglob("*") if path.is_file())
-    visible = [path for path in inside if not any(part.startswith(".") for part in path.parts)]
-    return [str(Path(given) / path) for path in visible] or [given]
+    """A file keeps the spelling that it was given in."""
+    from edged.gallery.folders import photos_in
+
+    return (Path(given).is_dir() and [str(path) for path in photos_in(Path(given))]) or [given]
 
 
 def _sentence(face: dict[str, Any]) -> str:

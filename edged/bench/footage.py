@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from itertools import cycle
 from pathlib import Path
 
-from edged.api import Event, Frame, Identity, Pixels
+from edged.api import Event, Frame, Identity, Pixels, Template
 from edged.config import Config, parse_config
 from edged.pipeline import CameraPipeline, Step
-from edged.recognition import Index, Recogniser, Subject
+from edged.recognition import Index, Recogniser, Stage, Subject
 
 
 def video(path: Path) -> Iterator[Frame]:
@@ -29,6 +30,7 @@ class Player:
         self.recogniser = recogniser or Recogniser(config, config.context())
         self.index = index or self.recogniser.index([], lambda stage, keys: [])
         self.steps: list[Step] = []
+        self._templates: dict[tuple[str, str], Template | None] = {}
 
     def enrol(self, people: Mapping[str, Sequence[Pixels]]) -> "Player":
         """Replaces whoever was enrolled. Each name is also the id."""
@@ -40,12 +42,28 @@ class Player:
             }
             for name, photos in people.items()
         }
-        by_key = {key: face for own in faces.values() for key, face in own.items()}
-        self.index = self.recogniser.index(
-            [Subject(Identity(name, name), tuple(own)) for name, own in faces.items()],
-            lambda stage, keys: [stage.matcher.enrol(by_key[key]) for key in keys],
-        )
+        self._templates = {
+            (stage.name, key): stage.matcher.enrol(face)
+            for own in faces.values()
+            for key, face in own.items()
+            for stage in self.recogniser.stages
+        }
+        subjects = [Subject(Identity(name, name), tuple(own)) for name, own in faces.items()]
+        self.index = self.recogniser.index(subjects, self._load)
         return self
+
+    def crowded(self, people: int, copied: Sequence[str]) -> "Player":
+        """Adds copies of the people named in `copied` until there are `people`. They cost as others would."""
+        originals = cycle(person for person in self.index.people if person.identity.id in copied)
+        copies = [
+            Subject(Identity(f"{n}", person.identity.name), tuple(f"{key}#{n}" for key in person.photos))
+            for n, person in zip(range(len(self.index.people), people), originals, strict=False)
+        ]
+        self.index = self.recogniser.index([*self.index.people, *copies], self._load, self.index)
+        return self
+
+    def _load(self, stage: Stage, keys: Sequence[str]) -> list[Template | None]:
+        return [self._templates[stage.name, key.partition("#")[0]] for key in keys]
 
     def pipeline(self, **camera: object) -> CameraPipeline:
         source = parse_config({"camera": {"clip": {"url": "clip.mp4", **camera}}}, Path.cwd()).camera["clip"]
@@ -59,10 +77,11 @@ class Player:
             matchers=list(self.config.matcher),
         )
 
-    def play(self, frames: Iterable[Frame], **camera: object) -> list[Event]:
-        """Keeps in `steps` those in which a face was seen."""
-        pipeline = self.pipeline(**camera)
-        self.steps = [
-            step for step in map(pipeline.step, frames) if step.events or step.sightings or step.looks
-        ]
-        return [event for step in self.steps for event in step.events] + pipeline.close()
+    def play(self, frames: Iterable[Frame], keep: bool = True, **camera: object) -> list[Event]:
+        """With `keep`, `steps` holds those in which a face was seen."""
+        pipeline, events, self.steps = self.pipeline(**camera), [], []
+        for step in map(pipeline.step, frames):
+            events += step.events
+            if keep and (step.events or step.sightings or step.looks):
+                self.steps.append(step)
+        return events + pipeline.close()
