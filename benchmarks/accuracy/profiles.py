@@ -6,6 +6,7 @@ from functools import cache
 
 from benchmarks import datasets as data
 from benchmarks.calibrate import fit_all, pairs_of
+from edged.config import Config
 from edged.evaluation.features import Features
 from edged.recognition.calibration import Calibration
 
@@ -27,6 +28,9 @@ class Profile:
     name: str
     detector: str
     matchers: tuple[str, ...]
+
+    def config(self) -> Config:
+        return data.config_of(self.detector, [f"{matcher}!" for matcher in self.matchers])
 
     def features(self, source: str | None, shortlists: bool = True, only: Sequence[str] = ()) -> Features:
         """Calibrated without `source`, or as shipped if that is None."""

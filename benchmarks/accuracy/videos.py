@@ -4,9 +4,9 @@ from itertools import chain
 
 from benchmarks import datasets as data
 from benchmarks.accuracy.profiles import Profile
-from edged.bench.footage import Player, clip, video
 from benchmarks.markdown import table
 from edged.api import Event, Pixels
+from edged.bench.footage import Player, clip, video
 
 CLIPS = {
     "man-alone": ["man"],
@@ -23,10 +23,10 @@ def pictures(name: str) -> list[Pixels]:
     return [frame.bgr for frame in video(data.folder("EDGED_DATA") / "video" / f"{name}.mp4")]
 
 
-def couple(player: Player) -> Player:
-    """Enrols the two from three frames each of the clips in which they are alone."""
+def couple_photos() -> dict[str, list[Pixels]]:
+    """Three frames each of the clips in which they are alone."""
     man, woman = pictures("man-alone"), pictures("woman-alone")
-    return player.enrol({"man": [man[0], man[30], man[60]], "woman": [woman[8], woman[10], woman[22]]})
+    return {"man": [man[0], man[30], man[60]], "woman": [woman[8], woman[10], woman[22]]}
 
 
 def _row(title: str, expected: list[str | None], events: list[Event], player: Player) -> list[object]:
@@ -55,7 +55,7 @@ def _row(title: str, expected: list[str | None], events: list[Event], player: Pl
 
 
 def section(profile: Profile) -> str:
-    player = couple(Player(data.config_of(profile.detector, [f"{matcher}!" for matcher in profile.matchers])))
+    player = Player(profile.config()).enrol(couple_photos())
     folder = data.folder("EDGED_DATA") / "video"
     rows = [
         _row(name, who, player.play(video(folder / f"{name}.mp4")), player) for name, who in CLIPS.items()

@@ -43,7 +43,10 @@ def visitors(size: tuple[int, int], fps: int) -> Iterator[Pixels]:
 
 
 def scenes(folder: Path, size: tuple[int, int], fps: int) -> Iterator[tuple[str, Path]]:
-    yield "Nothing moves", record(folder / "still.mp4", [cv2.resize(samples.blank(), size)] * STILL_S * fps, fps)
+    yield (
+        "Nothing moves",
+        record(folder / "still.mp4", [cv2.resize(samples.blank(), size)] * STILL_S * fps, fps),
+    )
     yield "One visitor after another", record(folder / "busy.mp4", visitors(size, fps), fps)
 
 

@@ -32,9 +32,7 @@ def read_people(folder: Path) -> list[Sample]:
     """FOLDER/<person>/<photos>, in sorted order."""
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder.")
-    samples = [
-        Sample(own.name, path) for own in entries(folder) if own.is_dir() for path in photos_in(own)
-    ]
+    samples = [Sample(own.name, path) for own in entries(folder) if own.is_dir() for path in photos_in(own)]
     if not samples:
         raise UserError(
             f"{folder} holds no photos. It needs a folder for each person: {folder}/<name>/<photos>."

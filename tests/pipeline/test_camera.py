@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from edged.bench.footage import clip
 from edged.api import Frame
+from edged.bench.footage import clip
 
 
 def told(events):
@@ -101,7 +101,9 @@ def test_faces_under_the_minimum_size_do_not_count(player, faces):
 
 def test_dark_and_flashing_frames_give_no_wrong_name(player, faces):
     stranger = faces.frame("s40", 2)
-    flashes = [cv2.convertScaleAbs(stranger, alpha=gain) for gain in (1, 0.08, 5, 0, 1, 0.05, 9, 0.1) for _ in "ab"]
+    flashes = [
+        cv2.convertScaleAbs(stranger, alpha=gain) for gain in (1, 0.08, 5, 0, 1, 0.05, 9, 0.1) for _ in "ab"
+    ]
     assert told(player.play(clip(flashes * 2))) == STRANGER
 
 

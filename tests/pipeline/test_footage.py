@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.accuracy.videos import CLIPS, couple
+from benchmarks.accuracy.videos import CLIPS, couple_photos
 from edged.bench.footage import Player, video
 from edged.config import parse_config
 from edged.config.files import PROFILES
@@ -10,7 +10,9 @@ from edged.config.files import PROFILES
 
 @pytest.fixture(scope="module", params=list(PROFILES))
 def player(request, data_sets, models, tmp_path_factory):
-    return couple(Player(parse_config(PROFILES[request.param], tmp_path_factory.mktemp("footage"))))
+    return Player(parse_config(PROFILES[request.param], tmp_path_factory.mktemp("footage"))).enrol(
+        couple_photos()
+    )
 
 
 @pytest.mark.parametrize("name", [name for name in CLIPS if name != "people-from-behind"])

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edged.bench.footage import clip
 from edged.api import Box
+from edged.bench.footage import clip
 from edged.pipeline.motion import MotionGate
 
 EVERYWHERE = np.full((8, 8), 255, np.uint8)
@@ -35,5 +35,7 @@ def test_a_face_that_appears_is_scanned_for_within_two_seconds(faces, x, y, scal
 
 def test_ceaseless_motion_is_scanned_within_a_budget():
     flicker = [np.full((480, 640, 3), level, np.uint8) for level in (0, 40, 80, 120, 160, 200, 240)] * 30
-    work = sum(region.area * (30 / smallest) ** 2 for _, regions, smallest in scans(flicker) for region in regions)
+    work = sum(
+        region.area * (30 / smallest) ** 2 for _, regions, smallest in scans(flicker) for region in regions
+    )
     assert 10 < work / (640 * 480) < 1.2 * len(flicker) / 10

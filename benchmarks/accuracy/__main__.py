@@ -1,0 +1,30 @@
+from functools import partial
+
+from benchmarks import papers
+from benchmarks.accuracy import enrolled, strangers, versus_stock, videos
+from benchmarks.accuracy.profiles import CLASSIC, NEURAL
+from benchmarks.markdown import DOCS, regenerate
+
+FOR_EACH_PROFILE = {
+    "strangers": strangers.section,
+    "named": enrolled.named_table,
+    "rank": enrolled.rank_table,
+    "videos": videos.section,
+}
+
+regenerate(
+    DOCS / "accuracy.md",
+    {
+        **{
+            f"{profile.name}-{name}": partial(section, profile)
+            for profile in (NEURAL, CLASSIC)
+            for name, section in FOR_EACH_PROFILE.items()
+        },
+        "ablation": partial(enrolled.ablation_table, CLASSIC),
+        "shortlists": partial(enrolled.shortlist_sentence, CLASSIC),
+        "lfw": versus_stock.lfw_table,
+        "visits": versus_stock.visits_table,
+        "mixes": versus_stock.mixes_table,
+        "papers": papers.section,
+    },
+)

@@ -1,0 +1,1 @@
+"""`make bench`: the tables of docs/performance.md."""

@@ -1,0 +1,34 @@
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks.markdown import DOCS, regenerate
+from benchmarks.speed import commands, daemon, frames, live, photos
+from edged.parallel import cores
+
+
+def machine() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    model = next((line.partition(": ")[2] for line in lines if line.startswith(("model name", "Model"))), "")
+    return (
+        f"Measured on {cores()} cores of {model} ({platform.machine()}), with Python {platform.python_version()}, "
+        f"OpenCV {version('opencv-contrib-python-headless')}, onnxruntime {version('onnxruntime')} "
+        f"and PyAV {version('av')}."
+    )
+
+
+regenerate(
+    DOCS / "performance.md",
+    {
+        "machine": machine,
+        "busy": frames.busy,
+        "quiet": frames.quiet,
+        "photo": photos.one_photo,
+        "two-hundred": photos.two_hundred,
+        "galleries": photos.galleries,
+        "start": daemon.start_up,
+        "live": live.eight_cameras,
+        "commands": commands.batches,
+        "web": daemon.web,
+    },
+)

@@ -1,0 +1,110 @@
+"""Single photos and gallery sizes, where tracking cannot help."""
+
+import tracemalloc
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import cv2
+
+from benchmarks import datasets as data
+from benchmarks.accuracy import cases
+from benchmarks.accuracy.cases import Case
+from benchmarks.accuracy.profiles import CLASSIC, NEURAL, Profile
+from benchmarks.markdown import table
+from benchmarks.speed import peers
+from edged.api import Face, Pixels, load_photo
+from edged.bench.footage import Player
+from edged.bench.timing import timed
+from edged.evaluation.samples import spread
+
+PROBES = 30
+PAPER_CROP_PX = 400
+
+
+def _photos(case: Case) -> tuple[dict[str, list[Pixels]], list[tuple[str, Pixels]]]:
+    enrolled = {name: [load_photo(sample.path) for sample in own] for name, own in case.enrolled.items()}
+    known = [trial[0] for trial in case.trials if trial[0].person in enrolled]
+    return enrolled, [(sample.person, load_photo(sample.path)) for sample in spread(known, PROBES)]
+
+
+def _outcome(peer: peers.Peer, probes: Sequence[tuple[str, Pixels]]) -> str:
+    given = [(person, name) for person, bgr in probes for name in peer(bgr) if name]
+    right = sum(person == name for person, name in given)
+    return f"{right} of {len(probes)}; {len(given) - right} wrong"
+
+
+def _one_photo_row(title: str, case: Case) -> list[object]:
+    enrolled, probes = _photos(case)
+    player = Player(NEURAL.config()).enrol(enrolled)
+
+    def ours(bgr: Pixels) -> list[str | None]:
+        verdicts = (player.recogniser.judge(face, player.index) for face in player.recogniser.find_faces(bgr))
+        return [verdict.person and verdict.person.name for verdict in verdicts]
+
+    both = ours, peers.opencv_loop(enrolled)
+    own, stock = (timed(lambda peer=peer: [peer(bgr) for _, bgr in probes], len(probes)) for peer in both)
+    ratio = f"**{stock.median_ms / own.median_ms:.1f}**"
+    return [title, own, _outcome(ours, probes), stock, _outcome(both[1], probes), ratio]
+
+
+def one_photo() -> str:
+    rows = [
+        _one_photo_row("NUAA, 640x480", cases.nuaa_another_day(1).even()),
+        _one_photo_row("London, 600x600", cases.london("", "neutral_front", "smiling_(front|left_3)")),
+        _one_photo_row("LFW, 250x250", cases.lfw(200)),
+    ]
+    return table(["", "edged `neural`", "Named", "OpenCV", "Named", "Times as fast (target: 2)"], rows)
+
+
+def two_hundred() -> str:
+    """London's test half and 149 of LFW. The peer is timed against a tenth of them: its cost is linear."""
+    enrolled, probes = _photos(cases.london("", "neutral_front", "smiling_front"))
+    others = {sample.person: [load_photo(sample.path)] for sample in spread(data.lfw(odd=False), 149)}
+    player = Player(CLASSIC.config()).enrol(enrolled | others)
+    recogniser = player.recogniser
+    faces = [(person, recogniser.find_faces(bgr)[0]) for person, bgr in probes]
+    ours = timed(lambda: [recogniser.judge(replace(face), player.index) for _, face in faces], len(faces))
+    first = sum(recogniser.judge(f, player.index).candidates[0].identity.id == person for person, f in faces)
+    rows = [["edged `classic`", ours, f"{first} of {len(faces)}", ""]]
+    names = [person for person, _ in faces[:20]]
+    for side in (128, PAPER_CROP_PX):
+
+        def crop(face: Face, side: int = side) -> Pixels:
+            return cv2.resize(cv2.cvtColor(face.box.cut(face.bgr), cv2.COLOR_BGR2GRAY), (side, side))
+
+        best = peers.affine_feature([crop(recogniser.find_faces(enrolled[name][0])[0]) for name in names])
+        alone = peers.affine_feature([crop(faces[0][1])])
+        few = [crop(face) for _, face in faces[:2]]
+        one, twenty = (
+            timed(lambda p=p, few=few: [p(c) for c in few], 2, 1, lambda: None) for p in (alone, best)
+        )
+        total_ms = one.median_ms + (twenty.median_ms - one.median_ms) * 199 / 19
+        ratio = f"**{total_ms / ours.median_ms:.0f}**"
+        rows.append([f"`AffineFeature`, {side} px crops", f"{total_ms:,.0f} ms", "", ratio])
+    return table(["", "One face", "Right person first", "Times as slow (target: 20)"], rows)
+
+
+def _growth(profile: Profile, sizes: Sequence[int]) -> Iterator[list[object]]:
+    enrolled, probes = _photos(cases.lfw(10))
+    player = Player(profile.config()).enrol(enrolled)
+    recogniser, ten = player.recogniser, player.index
+    faces = [recogniser.find_faces(bgr)[0] for _, bgr in probes[:10]]
+    describing = timed(lambda: [recogniser.probes(replace(face)) for face in faces], len(faces))
+
+    def grown(base: object, size: int) -> object:
+        player.index = base
+        return player.crowded(size, list(enrolled)).index
+
+    for size in sizes:
+        tracemalloc.start()
+        index = grown(ten, size)
+        megabytes = tracemalloc.get_traced_memory()[0] / 2**20
+        tracemalloc.stop()
+        search = timed(lambda index=index: [recogniser.judge(face, index) for face in faces], len(faces))
+        adding = timed(lambda index=index, size=size: grown(index, size + 1))
+        yield [f"`{profile.name}`, {size:,}", describing, search, f"{megabytes:.1f} MB", adding]
+
+
+def galleries() -> str:
+    rows = [*_growth(NEURAL, (10, 1000, 10_000)), *_growth(CLASSIC, (10, 200, 2000))]
+    return table(["People", "Describing a face", "Search", "Index, beyond 10 people", "Adding one"], rows)
