@@ -17,7 +17,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def regenerate(page: Path, sections: Mapping[str, Callable[[], str]]) -> None:
-    """Rewrites the page between `<!-- NAME -->` and `<!-- end -->`, for the names on the command line or all."""
+    """Rewrites the page between `<!-- NAME -->` and `<!-- end -->`: the names given as arguments, or all."""
     parser = argparse.ArgumentParser(description=f"Measures the tables of {page.name} again.")
     parser.add_argument("sections", nargs="*", default=list(sections), help=", ".join(sections))
     for name in parser.parse_args().sections:

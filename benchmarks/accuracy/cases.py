@@ -98,7 +98,7 @@ def nuaa_another_day(enrolled_in: int, photos: int = 3) -> Case:
 
 
 def lfw(people: int, most_trials: int = 10_000) -> Case:
-    """Even-numbered people, those with several photos first, from one photo each. All other photos come by."""
+    """Even-numbered people, those with several photos first, from one photo each. All other photos come."""
     everyone = sorted(by_person(data.lfw(odd=False)).items(), key=lambda item: len(item[1]) == 1)
     enrolled = {person: photos[:1] for person, photos in everyone[:people]}
     others = [sample for person, photos in everyone for sample in photos[person in enrolled :]]

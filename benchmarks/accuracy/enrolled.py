@@ -127,7 +127,7 @@ def shortlist_sentence(profile: Profile) -> str:
     )
     full, listed = (np.array(first(profile.features(None, shortlists), case)) for shortlists in (False, True))
     return (
-        f"Among {len(case.enrolled)} people of London, ORL and LFW, the right person comes first for {full.sum()} "
-        f"of {len(full)} photos with no shortlist and for {listed.sum()} with the default ones: "
+        f"Among {len(case.enrolled)} people of London, ORL and LFW, the right person comes first for "
+        f"{full.sum()} of {len(full)} photos with no shortlist and for {listed.sum()} with the default ones: "
         f"**{listed.sum() / full.sum():.1%}** as often (target: 99%)."
     )

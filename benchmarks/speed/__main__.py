@@ -11,9 +11,9 @@ def machine() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     model = next((line.partition(": ")[2] for line in lines if line.startswith(("model name", "Model"))), "")
     return (
-        f"Measured on {cores()} cores of {model} ({platform.machine()}), with Python {platform.python_version()}, "
-        f"OpenCV {version('opencv-contrib-python-headless')}, onnxruntime {version('onnxruntime')} "
-        f"and PyAV {version('av')}."
+        f"Measured on {cores()} cores of {model} ({platform.machine()}), "
+        f"with Python {platform.python_version()}, OpenCV {version('opencv-contrib-python-headless')}, "
+        f"onnxruntime {version('onnxruntime')} and PyAV {version('av')}."
     )
 
 

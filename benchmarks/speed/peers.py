@@ -40,7 +40,7 @@ def haar_loop() -> Peer:
 
 
 def affine_feature(crops: Sequence[Pixels]) -> Callable[[Pixels], int]:
-    """ASIFT on both sides and a brute-force ratio test, as in OpenCV's sample. Gives the best crop's number."""
+    """ASIFT on both sides and a brute-force ratio test, as in OpenCV's sample. Gives the best crop."""
     asift, matcher = cv2.AffineFeature.create(cv2.SIFT.create()), cv2.BFMatcher(cv2.NORM_L2)
     gallery = [asift.detectAndCompute(crop, None)[1] for crop in crops]
 

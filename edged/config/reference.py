@@ -57,8 +57,8 @@ def reference(registry: Registry) -> str:
         name: model for name, field in Config.model_fields.items() if (model := model_in(field.annotation))
     }
     lines = [
-        "# Options\n\nGenerated from the code by `make reference`. The config is TOML, saved as UTF-8, of at most"
-        "\n1 MB. Paths are relative to it. Unknown keys are refused.",
+        "# Options\n\nGenerated from the code by `make reference`. The config is TOML, saved as UTF-8, "
+        "of at most\n1 MB. Paths are relative to it. Unknown keys are refused.",
         *_table("## Top level", Config, tables),
     ]
     for name, model in tables.items():

@@ -39,7 +39,7 @@ def _at(levels: Floats | float, scores: Floats) -> Floats:
 
 
 def _shape(scores: Floats) -> Floats:
-    """At each level: counted while there are enough pairs, then exponential with the top pairs' mean excess."""
+    """Counted while there are enough pairs, then exponential with the top pairs' mean excess."""
     last = max(COUNTED, np.log10(len(scores) / TAIL_PAIRS))
     start = _at(last, scores)
     excess = scores[scores > start] - start
