@@ -1,21 +1,36 @@
 """What the recogniser extracts from labelled photos, optionally cached between runs."""
 
 import hashlib
+import json
 import os
 import threading
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
-from edged.api import Box, Face, Floats, Identity, Pixels, Template, load_photo
+from edged.api import Box, Face, Floats, Identity, Pixels, Template, load_photo, sha256_of
 from edged.evaluation.conditions import degrade
 from edged.evaluation.samples import Sample
 from edged.parallel import cores, parallel_map
-from edged.recognition import Index, Recogniser, Stage, Subject, assess
+from edged.recognition import Index, Quality, Recogniser, Stage, Subject, assess, quality
+
+_GATE_VERSION = sha256_of(Path(quality.__file__))
+_ABSENT_OR_CUT_SHORT = (FileNotFoundError, EOFError, ValueError, BadZipFile)
+
+
+def _placement(face: Face) -> Template:
+    marks = {} if face.landmarks is None else {"landmarks": face.landmarks}
+    return {"box": np.array(face.box), "confidence": np.array(face.confidence), **marks}
+
+
+def _placed(bgr: Pixels, found: Template) -> Face:
+    return Face(bgr, Box(*found["box"].tolist()), found.get("landmarks"), float(found["confidence"]))
 
 
 class Features:
@@ -31,9 +46,8 @@ class Features:
             return make()
         name = hashlib.sha256("\n".join(key).encode(errors="surrogateescape")).hexdigest()
         path = self._cache_dir / name[:2] / f"{name[2:32]}.npz"
-        if path.exists():
-            with np.load(path) as stored:
-                return dict(stored) or None
+        with suppress(*_ABSENT_OR_CUT_SHORT), path.open("rb") as file, np.load(file) as stored:
+            return dict(stored) or None
         arrays = make()
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f"{os.getpid()}-{threading.get_ident()}.npz")
@@ -52,23 +66,31 @@ class Features:
         bgr = self.picture(sample)
 
         def detect() -> Template | None:
-            for face in self.recogniser.find_faces(bgr):
-                marks = {} if face.landmarks is None else {"landmarks": face.landmarks}
-                return {"box": np.array(face.box), "confidence": np.array(face.confidence), **marks}
-            return None
+            return next(map(_placement, self.recogniser.find_faces(bgr)), None)
 
         found = self.cached([self.recogniser.detector_fingerprint, sample.key], detect)
+        return None if found is None else _placed(bgr, found)
+
+    def _assessed(self, sample: Sample) -> Face | None:
+        """The face and its quality, without its picture, which a cached run never has to decode."""
+
+        def make() -> Template | None:
+            if (face := self.face(sample)) is None:
+                return None
+            return {**_placement(face), "quality": np.array(json.dumps(assess(face), default=float))}
+
+        found = self.cached([_GATE_VERSION, self.recogniser.detector_fingerprint, sample.key], make)
         if found is None:
             return None
-        return Face(bgr, Box(*found["box"].tolist()), found.get("landmarks"), float(found["confidence"]))
+        bare = _placed(np.empty((0, 0, 3), np.uint8), found)
+        bare.memo["quality"] = Quality(*json.loads(str(found["quality"])))
+        return bare
 
     def probe(self, sample: Sample) -> Face | None:
         """The face with all that the recogniser needs worked out, and without its picture, to save memory."""
-        face = self.face(sample)
-        if face is None:
+        bare = self._assessed(sample)
+        if bare is None:
             return None
-        bare = replace(face, bgr=face.bgr[:0, :0].copy())
-        bare.memo["quality"] = assess(face)
         for stage in self.recogniser.stages:
             bare.memo[stage.fingerprint] = self._described(stage, sample, "describe")
         return bare
@@ -99,7 +121,7 @@ class Features:
         """Those with a face that passes the quality gate."""
 
         def passes(sample: Sample) -> bool:
-            face = self.face(sample)
+            face = self._assessed(sample)
             return face is not None and assess(face).refusal is None
 
         return [sample for sample, ok in zip(samples, parallel_map(passes, samples), strict=True) if ok]

@@ -1,0 +1,162 @@
+"""The protocol of `edged eval`: each probe meets the gallery twice, once with its person and once without."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edged.api import Face, Identity, Template, UserError, load_photo
+from edged.evaluation.features import Features
+from edged.evaluation.samples import Sample, by_person, spread
+from edged.gallery import fold
+from edged.parallel import parallel_map
+from edged.recognition import Index, Stage, Subject, Verdict
+
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+TIMED_PHOTOS = 5
+
+
+class Split(NamedTuple):
+    enrolled: dict[str, list[Sample]]
+    probes: list[Sample]
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample], pattern: str | None, most: int | None) -> "Split":
+        """Enrol the first `most` of each person's photos whose path ends in a match for `pattern`."""
+        if pattern and not PurePath(fold(pattern)).parts:
+            raise UserError(f"{pattern!r} is not a pattern for file names.")
+        chosen = by_person(s for s in samples if PurePath(fold(str(s.path))).match(fold(pattern or "*")))
+        enrolled = {person: photos[:most] for person, photos in chosen.items()}
+        probes = [sample for sample in samples if sample not in enrolled.get(sample.person, ())]
+        if len(enrolled) < 2:
+            matching = f" that matches {pattern!r}" if pattern else ""
+            raise UserError(f"At least two people need a photo{matching}; found {len(enrolled)}.")
+        if not probes:
+            raise UserError(
+                "Every photo is enrolled, so none is left to test with. Add more, or enrol fewer."
+            )
+        return cls(enrolled, probes)
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    probe: Sample
+    known: bool
+    """Whether the probe's person is among the enrolled."""
+    verdict: Verdict | None = None
+    """Against everyone. None if no face was found."""
+    as_stranger: Verdict | None = None
+    """Against everyone else."""
+    rank: int | None = None
+    """Of the right person, behind anyone who ties. None if they got no score."""
+
+
+class Timing(NamedTuple):
+    """Median CPU time, without the cache."""
+
+    detect_ms: float
+    describe_ms: float
+    compare_ms: float
+
+
+class Run(NamedTuple):
+    trials: list[Trial]
+    unusable: list[Sample]
+    """Enrolment photos that gave no template."""
+    timing: Timing | None
+
+
+class _Bench:
+    def __init__(self, features: Features, split: Split, progress: Progress, name: str) -> None:
+        self._features, self._recogniser = features, features.recogniser
+        photos = [sample for own in split.enrolled.values() for sample in own]
+        made = parallel_map(lambda s: {stage: features.template(stage, s) for stage in self._stages}, photos)
+        shown = progress(made, f"Enrolling: {name}", len(photos))
+        self._templates = dict(zip(map(_key, photos), shown, strict=True))
+        self.unusable = [sample for sample in photos if not any(self._templates[_key(sample)].values())]
+        people = [
+            Subject(Identity(name, name), tuple(map(_key, own))) for name, own in split.enrolled.items()
+        ]
+        self._everyone = self._recogniser.index(people, self._load)
+
+    @property
+    def _stages(self) -> Sequence[Stage]:
+        return self._recogniser.stages
+
+    def _load(self, stage: Stage, keys: Sequence[str]) -> list[Template | None]:
+        return [self._templates[key][stage] for key in keys]
+
+    def without(self, person: str) -> Index:
+        others = [subject for subject in self._everyone.people if subject.identity.id != person]
+        return self._recogniser.index(others, self._load, self._everyone)
+
+    def trial(self, probe: Sample, others: Index) -> Trial:
+        known = probe.person in self._everyone.row_of
+        face = self._features.probe(probe)
+        if face is None:
+            return Trial(probe, known)
+        verdict = self._recogniser.judge(face, self._everyone)
+        if not known:
+            return Trial(probe, known, verdict, verdict)
+        rank = self._rank(probe.person, face, verdict)
+        return Trial(probe, known, verdict, self._recogniser.judge(face, others), rank)
+
+    def _rank(self, person: str, face: Face, verdict: Verdict) -> int | None:
+        if not verdict.candidates:
+            return None
+        listed = {candidate.identity.id: candidate.score for candidate in verdict.candidates}
+        if listed.get(person, -np.inf) > min(listed.values()):
+            return sum(score >= listed[person] for score in listed.values())
+        fused = self._recogniser.scores(face, self._everyone).fused
+        own = fused[self._everyone.row_of[person]]
+        return int((fused >= own).sum()) if np.isfinite(own) else None
+
+    def time(self, probe: Sample) -> list[float]:
+        bgr = self._features.picture(probe)
+        self._recogniser.detector()
+        marks = [time.process_time()]
+        face = self._recogniser.find_faces(bgr)[0]
+        marks.append(time.process_time())
+        self._recogniser.probes(face)
+        marks.append(time.process_time())
+        self._recogniser.judge(face, self._everyone)
+        return [1000 * float(seconds) for seconds in np.diff([*marks, time.process_time()])]
+
+
+def _key(sample: Sample) -> str:
+    return str(sample.path)
+
+
+def pictures(
+    features: Features, files: Sequence[Sample], progress: Progress
+) -> tuple[list[Sample], list[str]]:
+    """The files that are pictures, and what is wrong with each of the others. Each is opened only once."""
+
+    def fault(file: Sample) -> str | None:
+        def load() -> None:
+            load_photo(file.path)
+
+        try:
+            if not file.path.is_file():
+                raise UserError("cannot be opened")
+            features.cached(["readable", file.key], load)
+        except UserError as error:
+            return f"{file.path}: {error}"
+        return None
+
+    faults = list(progress(parallel_map(fault, files), "Reading", len(files)))
+    return [file for file, fault in zip(files, faults, strict=True) if not fault], list(filter(None, faults))
+
+
+def run_trials(features: Features, split: Split, progress: Progress, name: str) -> Run:
+    bench = _Bench(features, split, progress, name)
+    galleries = ((own, bench.without(person)) for person, own in by_person(split.probes).items())
+    jobs = ((probe, others) for own, others in galleries for probe in own)
+    judged = parallel_map(lambda job: bench.trial(*job), jobs)
+    trials = list(progress(judged, f"Testing: {name}", len(split.probes)))
+    scored = [trial.probe for trial in trials if trial.verdict and trial.verdict.candidates]
+    times = [bench.time(probe) for probe in spread(scored, TIMED_PHOTOS)]
+    return Run(trials, bench.unusable, Timing(*np.median(times, axis=0).tolist()) if times else None)
