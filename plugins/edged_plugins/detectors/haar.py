@@ -3,12 +3,14 @@
 from pydantic import Field
 
 from edged.api import Context, Detector, DetectorOptions
+from edged_plugins.classic import FITTED
 
 
 class HaarOptions(DetectorOptions):
-    """Viola-Jones cascades for frontal faces and both profiles. Needs no download."""
+    """Viola-Jones cascades for frontal faces and both profiles, with five landmarks. Needs no download."""
 
     use = "haar"
+    fitted = (FITTED / "landmarks.npz",)
     neutral = DetectorOptions.neutral | {"profiles"}
 
     profiles: bool = Field(default=True, description="Also search for faces seen from the side.")

@@ -1,0 +1,1 @@
+"""Fits the parameters that the classic stages ship with: `python -m benchmarks.fit_classic [PART...]`."""
