@@ -27,8 +27,9 @@ def record(path: Path, pictures: Iterable[Pixels], fps: int) -> Path:
     options = {"preset": "veryfast", "tune": "zerolatency", "g": str(2 * fps), "threads": "1"}
     with av.open(str(path), "w") as container:
         stream = container.add_stream("h264", fps, options=options)
-        stream.width, stream.height = width, height
-        stream.bit_rate = round(BITS_PER_PIXEL * width * height * fps)
+        encoder = stream.codec_context
+        encoder.width, encoder.height = width, height
+        encoder.bit_rate = round(BITS_PER_PIXEL * width * height * fps)
         for bgr in chain([first], pictures):
             y, x = random.integers(_NOISE_SHIFTS, size=2)
             noisy: Pixels = cv2.add(bgr, noise[y : y + height, x : x + width], dtype=cv2.CV_8U)

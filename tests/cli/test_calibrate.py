@@ -1,0 +1,41 @@
+import pytest
+
+from edged.recognition.calibration import SHIPPED, Calibration
+from tests.gallery.conftest import Site
+
+
+@pytest.fixture
+def site(tmp_path, faces):
+    site = Site(tmp_path, faces)
+    for person in faces.people[3:]:
+        for number in (1, 2, 3, 4):
+            site.photo(person, number, f"people/{person}/{number}.png")
+    return site
+
+
+def test_a_changed_option_names_nobody_until_it_is_calibrated(site):
+    site.config.write_text("[matcher.bayes]\nrounds = 2\n")
+    assert site("enroll", "Ada", *(site.photo("s5", n) for n in (1, 2, 3))).status == 0
+    probes = site.photo("s5", 2), site.photo("s6", 2), site.photo("s10", 2)
+    assert site.identified(*probes) == [None, None, None]
+    ran = site("calibrate", site.folder / "people")
+    assert ran.status == 0
+    assert "on 10 people" in ran.out
+    assert "down to 0.67" in ran.out
+    assert site.identified(*probes) == ["Ada", None, None]
+
+
+def test_a_few_people_cannot_relax_what_ships(site):
+    assert site("calibrate", site.folder / "people").status == 0
+    ((key, own),) = Calibration.read(site.data / "calibration.json").fits.items()
+    shipped = Calibration.read(SHIPPED).fits[key]
+    assert all(mine >= theirs for mine, theirs in zip(own.knots, shipped.knots, strict=True))
+
+
+def test_too_few_photos_are_refused_with_the_number_needed(site):
+    for person in ("s5", "s6"):
+        site.photo(person, 1, f"few/{person}/1.png")
+    ran = site("calibrate", site.folder / "few")
+    assert ran.status == 2
+    assert "about 40 usable photos" in ran.err
+    assert not (site.data / "calibration.json").exists()
