@@ -2,8 +2,8 @@
 
     python -m benchmarks.door [nuaa] [swaps] [crowd] [timing] [--profile classic] [--tuning]
 
-Prints the tables of docs/door.md. Needs $EDGED_NUAA, $EDGED_DATA and $EDGED_MODELS; `timing` wants idle cores.
-The exit status is 1 if the door opened for anyone it should not have.
+Prints the tables of docs/door.md. Needs $EDGED_NUAA, $EDGED_DATA and $EDGED_MODELS. `timing` wants idle
+cores. The exit status is 1 if the door opened for anyone it should not have.
 """
 
 import argparse
@@ -94,16 +94,19 @@ def played(door: Doorway, visits: Iterable[Recording]) -> list[tuple[str, Outcom
 
 def nuaa(profile: str, tuning: bool) -> Iterator[Trial]:
     live, printed = recordings(True, tuning), recordings(False, tuning)
+    short = [piece for recording in printed for piece in pieces(recording, PRINT_FRAMES)]
     with doorway(profile) as door:
         door.enrol(enrolment(live, every_recording=True))
         yield Trial("Live, enrolled that day", True, played(door, visits_of(live)))
-        short = (piece for recording in printed for piece in pieces(recording, PRINT_FRAMES))
         yield Trial("Print, shown for 5 s", False, played(door, short))
         long = (recording for recording in printed if len(recording) > PRINT_FRAMES)
         yield Trial("Print, shown for 20 s", False, played(door, long))
         door.enrol(first := enrolment(live, every_recording=False))
         later = (r for r in live if sitting(r[0].path) != sitting(first[r[0].person][0]))
         yield Trial("Live, enrolled on another day", True, played(door, visits_of(later)))
+    with doorway(profile, liveness=False) as door:
+        door.enrol(enrolment(live, every_recording=True))
+        yield Trial("Control: print, shown for 5 s, liveness off", True, played(door, short))
 
 
 def moved(bgr: Pixels, box: Box, to: Box) -> Pixels:
@@ -201,7 +204,9 @@ def main() -> None:
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"no such part: {', '.join(unknown)}")
     logging.basicConfig(level=logging.ERROR)
-    trials = {name: list(parts[name](arguments.profile, arguments.tuning)) for name in arguments.parts or parts}
+    trials = {
+        name: list(parts[name](arguments.profile, arguments.tuning)) for name in arguments.parts or parts
+    }
     every = [trial for part in trials.values() for trial in part]
     columns = ["Before the camera", "Opened", "Even-numbered people", "Wrong grants", "Denials"]
     print(table(columns, [trial.row() for trial in every]))

@@ -1,11 +1,11 @@
 """The [door.NAME] tables."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Annotated
 
 from pydantic import Field, model_validator
 
-from edged.api import Options, RelayOptions
+from edged.api import Options, RelayOptions, SourceOptions
 from edged.config.hours import Hours, Zone
 from edged.config.problems import Problem, Problems
 from edged.config.tables import stage_table
@@ -67,7 +67,7 @@ class DoorOptions(DoorRelay):
 
 
 def door_problems(
-    doors: Mapping[str, DoorOptions], cameras: Collection[str], has_liveness: bool, has_web: bool
+    doors: Mapping[str, DoorOptions], cameras: Mapping[str, SourceOptions], has_liveness: bool, has_web: bool
 ) -> list[Problem]:
     """What is wrong between the doors and the config's other tables."""
     problems: list[Problem] = []
@@ -75,6 +75,9 @@ def door_problems(
         if door.camera not in cameras:
             hint = suggestion(door.camera, cameras)
             problems.append((("door", name, "camera"), f"no camera named {door.camera!r}; {hint}"))
+        elif not cameras[door.camera].continuous:
+            why = "a door needs moving pictures, and this camera sends single ones, which can be replayed"
+            problems.append((("door", name, "camera"), why))
         if not has_liveness and not door.without_liveness:
             advice = 'add [liveness] with use = "minifasnet", or accept that with without_liveness = true'
             problems.append((("door", name), f"without liveness a printed photo opens this door; {advice}"))

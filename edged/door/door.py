@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from edged.api import Event, Face, Identity, new_id
+import numpy as np
+
+from edged.api import Event, Face, Identity, SourceOptions, new_id
 from edged.config.door import DoorOptions
 from edged.door import screen
 from edged.door.audit import AuditLog
@@ -27,6 +29,7 @@ LATE_S = 3.0
 """A look older than this opens nothing, and an event expires after as long."""
 PIN_WAIT_S = 20.0
 SHOW_S = 3.0
+FORGET_S = 10.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,8 @@ class Site:
     audit: AuditLog
     publish: Callable[[Event], None]
     is_live: Callable[[Face], bool]
+    enrolled: Callable[[], int]
+    """How many people each look is compared with."""
     camera_rate: float
     deny_after_s: float = 3.0
     stale: Callable[[], bool] = lambda: False
@@ -69,12 +74,12 @@ class _Challenge:
 
 class Door:
     def __init__(
-        self, name: str, options: DoorOptions, site: Site, strike: Strike | None = None, live: bool = True
+        self, name: str, options: DoorOptions, camera: SourceOptions, site: Site, strike: Strike | None
     ) -> None:
         self.name, self.options = name, options
         self.rules = Rules(name, options, site.gallery, site.store, site.clock, site.stale)
         self.rate = options.false_match_rate or site.camera_rate / 10
-        self._site, self._strike, self._live = site, strike, live
+        self._camera, self._site, self._strike = camera, site, strike
         self._lock = threading.RLock()
         self._visits: dict[str, _Visit] = {}
         self._let_in_s: dict[str, float] = {}
@@ -94,31 +99,49 @@ class Door:
             for look in step.looks:
                 if look.visit not in ended and look.face.box.side >= self.options.min_face_px:
                     self._consider(look, step.frame.index)
+            # No `left` event comes for a face that was too fleeting to be a visit.
+            for gone in self._visits.keys() - {sighting.visit for sighting in step.sightings}:
+                if self._source_s - self._visits[gone].last_s > FORGET_S:
+                    del self._visits[gone]
             self._scene = (self._describe(step), self._site.clock.monotonic_s() + LATE_S)
 
     def left(self, visit_id: str) -> None:
         with self._lock:
             visit = self._visits.pop(visit_id, None)
-            if visit and not visit.proven and not visit.told:
-                self._deny(visit, visit.proof.lacking(), visit.proof.named)
+            if visit and not visit.told:
+                self._refuse(visit)
 
     def _consider(self, look: Look, frame: int) -> None:
         if look.verdict.refusal or not self.eager(look.visit):
             return
         now_s = self._source_s
-        new = _Visit(look.visit, Proof(self.options.looks), now_s, now_s, frame, look, look.verdict)
-        visit = self._visits.setdefault(look.visit, new)
+        if (visit := self._visits.get(look.visit)) is None:
+            proof = Proof(self.options.looks, self.rate)
+            visit = _Visit(look.visit, proof, now_s, now_s, frame, look, look.verdict)
+            self._visits[visit.id] = visit
+        elif self._frozen(visit.look.face, look.face):
+            return
         try:
-            verdict = look.verdict.at_rate(self.rate)
+            verdict = visit.proof.judge(look.verdict, self._site.enrolled())
             visit.last_s, visit.frame, visit.look, visit.verdict = now_s, frame, look, verdict
-            if person := visit.proof.add(verdict, self._site.is_live(look.face), look.stretch, now_s):
+            live = self._site.is_live(look.face)
+            if person := visit.proof.add(verdict.person, live, now_s):
                 visit.proven = person
                 self._admit(visit, person)
-            elif not visit.proven and now_s - visit.first_s >= self._site.deny_after_s:
-                self._deny(visit, visit.proof.lacking(), visit.proof.named)
+            elif now_s - visit.first_s >= self._site.deny_after_s and not (live and verdict.person):
+                self._refuse(visit)
         except Exception:  # noqa: BLE001 - any error denies
             visit.proof.restart()
             self._fail(visit)
+
+    def _frozen(self, last: Face, face: Face) -> bool:
+        """A camera that is stuck on someone's face shows the past. It is reported only after a while."""
+        watched = self._camera.live and self._camera.frozen_after_s > 0
+        return watched and np.array_equal(last.bgr, face.bgr)
+
+    def _refuse(self, visit: _Visit) -> None:
+        if not visit.proven:
+            self._deny(visit, visit.proof.lacking(), visit.proof.named)
 
     def _read_again(self, visit: _Visit, identity: Identity) -> Person | None:
         """The person as the gallery has them at this moment, if they may enter; else the visit is denied."""
@@ -135,7 +158,7 @@ class Door:
             return
         now_s, waiting = self._site.clock.monotonic_s(), self._challenge
         if not self.options.pin:
-            self._grant(visit, person, visit.last_s if self._live else now_s)
+            self._grant(visit, person, visit.last_s if self._camera.live else now_s)
         elif waiting and waiting.person.id == person.id:  # they looked down at the pad, and up again
             visit.settled, waiting.visit = True, visit
         elif waiting is None or waiting.visit.id not in self._visits:

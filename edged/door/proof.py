@@ -1,56 +1,55 @@
 """What the looks of one visit have shown: who it is, and that they are there in person."""
 
-from collections import deque
-from typing import NamedTuple
+from dataclasses import replace
 
 from edged.api import Identity
 from edged.door.reasons import Reason
 from edged.recognition import Verdict
+from edged.recognition.decision import threshold, visit_share
 
-POOLING_GAIN = 1.0
-"""How far under the threshold a single look may score, while every look of the visit was live."""
 MAX_GAP_S = 2.0
 
 
-class Sample(NamedTuple):
-    shortfall: float
-    """The threshold less this look's own score."""
-    live: bool
-
-
 class Proof:
-    """Needs a run of looks, unbroken in time and in tracking, each of which shows the same live person."""
+    """Needs an unbroken run of looks, each of which is live and names the same person all by itself.
 
-    def __init__(self, looks: int) -> None:
-        self._run: deque[Sample] = deque(maxlen=3 * looks)
-        self._looks = looks
-        self._key: tuple[int, str] | None = None
+    The camera's pooled score is of no use here: a picture shown earlier in the visit may have fed it.
+    """
+
+    def __init__(self, looks: int, false_match_rate: float) -> None:
+        self._needed, self._rate = looks, false_match_rate
+        self._looks = self._run = self._spoofed = 0
         self._last_s = 0.0
-        self._spoofed = 0
         self.named: Identity | None = None
         """Whom the visit last looked like at the door's rate, live or not."""
 
-    def restart(self) -> None:
-        self._run.clear()
+    def judge(self, verdict: Verdict, enrolled: int) -> Verdict:
+        """The camera's verdict on the next look, as the door sees it."""
+        # Any run of n looks holds one of the 1st, (n+1)th, (2n+1)th..., so only those use up the allowance.
+        share = visit_share(self._looks // self._needed + 1)
+        self._looks += 1
+        alone = sorted((replace(c, score=c.look_score) for c in verdict.candidates), key=lambda c: -c.score)
+        agreed = not alone or alone[0].identity == verdict.candidates[0].identity
+        return replace(
+            verdict,
+            candidates=tuple(alone),
+            threshold=verdict.threshold and threshold(enrolled, self._rate, share),
+            false_match_rate=self._rate,
+            veto=verdict.veto if agreed else "this look and the earlier ones show different people",
+        )
 
-    def add(self, verdict: Verdict, live: bool, stretch: int, at_s: float) -> Identity | None:
-        """Take a look's verdict at the door's rate. Returns the person once they are proven."""
-        self.named = verdict.person or self.named
+    def restart(self) -> None:
+        self._run = 0
+
+    def add(self, person: Identity | None, live: bool, at_s: float) -> Identity | None:
+        """Take whom a look names. Returns them once they are proven."""
+        if person != self.named or at_s - self._last_s > MAX_GAP_S:
+            self.restart()
+        self.named, self._last_s = person or self.named, at_s
         self._spoofed += not live
-        best = max(verdict.candidates, key=lambda candidate: candidate.look_score, default=None)
-        if best is None or verdict.threshold is None:
-            self.restart()
-            return None
-        if (stretch, best.identity.id) != self._key or at_s - self._last_s > MAX_GAP_S:
-            self.restart()
-        self._key, self._last_s = (stretch, best.identity.id), at_s
-        self._run.append(Sample(verdict.threshold - best.look_score, live))
-        # A pool that a picture has fed says nothing about the face that took its place.
-        allowance = 0 if self._spoofed else POOLING_GAIN
+        self._run = self._run + 1 if person and live else 0
         # A picture that is waved about for long enough gets lucky, so each two failures cost one more look.
-        needed = min(self._looks + self._spoofed // 2, 3 * self._looks)
-        sound = sum(sample.live and sample.shortfall <= allowance for sample in list(self._run)[-needed:])
-        return verdict.person if sound == needed and verdict.person == best.identity else None
+        return person if self._run >= min(self._needed + self._spoofed // 2, 3 * self._needed) else None
 
     def lacking(self) -> Reason:
         if self.named is None:

@@ -12,6 +12,7 @@ from edged.config.door import DoorOptions
 from edged.door.audit import AuditLog
 from edged.door.clock import Clock
 from edged.door.door import Door, Site
+from edged.door.rules import meaning
 from edged.door.store import DoorStore
 from edged.door.strike import Strike
 from edged.pipeline import Step
@@ -47,13 +48,14 @@ class Doors:
             audit=self.audit,
             publish=node.publish,
             is_live=self._liveness(),
+            enrolled=lambda: len(node.watchlist.index.people),
             camera_rate=config.decision.false_match_rate,
             deny_after_s=config.visit.unknown_after_s,
             stale=fleet.stale if fleet else lambda: False,
             clock=self._clock,
         )
         return {
-            name: Door(name, options, site, self._strike(name, options), config.camera[options.camera].live)
+            name: Door(name, options, config.camera[options.camera], site, self._strike(name, options))
             for name, options in config.door.items()
         }
 
@@ -65,8 +67,6 @@ class Doors:
         return lambda face: face.once("live", partial(liveness.live, face)) >= options.threshold
 
     def _strike(self, name: str, options: DoorOptions) -> Strike | None:
-        if self._node.config.liveness is None:
-            log.warning("Door %s has no liveness check: a printed photo opens it", name)
         if options.relay is None:
             return None
         if options.relay.real and not self._node.config.camera[options.camera].live:
@@ -83,11 +83,22 @@ class Doors:
             self._node.set_eager(camera, partial(self._eager, camera))
         self._undo.callback(self._node.observe(self._see))
         self._undo.callback(self._node.listen(self._hear))
+        self._warn()
         self._check()
         keeper = threading.Thread(target=self._keep, name="doors", daemon=True)
         keeper.start()
         self._undo.callback(keeper.join)
         self._undo.callback(self._stopped.set)
+
+    def _warn(self) -> None:
+        people = self._node.gallery.people()
+        for name, door in self.doors.items():
+            if self._node.config.liveness is None:
+                log.warning("Door %s has no liveness check: a printed photo opens it", name)
+            for rule in door.rules.listed():
+                if rule.in_config and not (meant := meaning(rule, people)).people:
+                    why = meant.problem or "no group or person has that name yet"
+                    log.warning("Door %s allows %r, which lets nobody in: %s", name, rule.who, why)
 
     def _watching(self, camera: str) -> list[Door]:
         return [door for door in self.doors.values() if door.options.camera == camera]

@@ -49,7 +49,7 @@ def _server(console: Console) -> uvicorn.Server:
         proxy_headers=False,  # A client must not choose the address by which it is throttled.
         server_header=False,
         limit_concurrency=200,
-        timeout_graceful_shutdown=2,
+        timeout_graceful_shutdown=1,
         ssl_certfile=options.tls_cert,
         ssl_keyfile=options.tls_key,
     )

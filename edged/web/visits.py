@@ -85,9 +85,9 @@ class RecentVisits:
                 visit.doors.append(
                     {"door": event.door, "event_type": event.event_type, "reason": event.reason}
                 )
-                return
-            if not visit.corrected:
-                visit.person_id = event.person and event.person.id
+            # A door spends its allowance on near looks only, so it may know someone whom the camera does not.
+            if event.person and event.event_type != "denied" and not visit.corrected:
+                visit.person_id = event.person.id
             if event.event_type == "left":
                 visit.open = False
                 self._cut(visit)

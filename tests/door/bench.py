@@ -1,10 +1,11 @@
 """A door with a real gallery and audit log, fed with scripted looks."""
 
+import itertools
 from datetime import datetime, timedelta, timezone
 
 import numpy as np
 
-from edged.api import Box, Face, Frame
+from edged.api import Box, Face, Frame, SourceOptions
 from edged.config.door import DoorOptions
 from edged.door.audit import AuditLog
 from edged.door.clock import Clock
@@ -14,8 +15,7 @@ from edged.gallery import Gallery
 from edged.pipeline import Look, Sighting, Step
 from edged.recognition import Candidate, Verdict
 
-PICTURE = np.zeros((48, 64, 3), np.uint8)
-CAMERA_THRESHOLD = 5.0
+CAMERA_THRESHOLD = 4.5
 MONDAY_NOON = datetime(2027, 1, 4, 12, tzinfo=timezone.utc)
 
 
@@ -33,6 +33,17 @@ class FakeClock(Clock):
         return self.set
 
 
+class Camera(SourceOptions):
+    use = "bench"
+
+    def build(self, context):
+        raise AssertionError("the bench makes its own frames")
+
+
+class Recording(Camera):
+    live = False
+
+
 class Bench:
     def __init__(self, data_dir, live=True, **options):
         self.gallery, self.store, self.clock = Gallery(data_dir), DoorStore(data_dir), FakeClock()
@@ -45,12 +56,14 @@ class Bench:
             audit=self.audit,
             publish=self.events.append,
             is_live=lambda face: face.memo["live"](),
+            enrolled=lambda: len(self.gallery.people()),
             camera_rate=0.001,
             stale=lambda: self.stale,
             clock=self.clock,
         )
         options = DoorOptions.model_validate({"camera": "front", "allow": ["staff"], **options})
-        self.door = Door("main", options, site, self, live)
+        self.door = Door("main", options, (Camera if live else Recording)(url="bench"), site, self)
+        self.pictures = (np.full((48, 64, 3), n % 256, np.uint8) for n in itertools.count())
 
     def unlock(self, hold_s):
         """Stands in for the strike, and notes what the log held at that moment."""
@@ -66,7 +79,6 @@ class Bench:
         *,
         own=None,
         live=True,
-        stretch=0,
         side=100,
         visit=None,
         age_s=0,
@@ -74,13 +86,13 @@ class Bench:
     ):
         self.clock.seconds += 0.1
         visit = visit or f"v{self.visits}"
-        face = Face(PICTURE, Box(0, 0, side, side))
+        face = Face(next(self.pictures), Box(0, 0, side, side))
         face.memo["live"] = live if callable(live) else lambda: live
         candidate = Candidate(person.identity, score, score if own is None else own, {})
         verdict = Verdict({"m": score}, (candidate,), CAMERA_THRESHOLD, 0.001, refusal)
-        frame = Frame(PICTURE, self.clock.seconds - age_s)
+        frame = Frame(face.bgr, self.clock.seconds - age_s)
         sighting = Sighting(visit, face.box, None, score, refusal)
-        self.door.see(Step(frame, [], [Look(visit, face, verdict, stretch)], [sighting]))
+        self.door.see(Step(frame, [], [Look(visit, face, verdict, 0)], [sighting]))
 
     def looks(self, count, *arguments, **options):
         for _ in range(count):

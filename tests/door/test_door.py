@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 
@@ -10,7 +12,7 @@ def test_the_third_live_look_opens_the_door_once_and_after_the_record(bench):
     b.leave()
     [event] = (event.payload() for event in b.events)
     assert (event["event_type"], event["door"], event["reason"]) == ("granted", "main", "allowed")
-    assert (event["person"]["name"], event["threshold"]) == ("Ada", 6.0)
+    assert (event["person"]["name"], event["threshold"]) == ("Ada", 5.48)
     assert (event["time"], event["expires"]) == ("2027-01-04T12:00:00.300Z", "2027-01-04T12:00:03.300Z")
     [[recorded]] = b.unlocks
     assert (recorded.person, recorded.door) == ("Ada", "main")
@@ -18,9 +20,9 @@ def test_the_third_live_look_opens_the_door_once_and_after_the_record(bench):
 
 def test_a_score_that_names_someone_on_a_camera_is_not_enough_for_a_door(bench):
     b = bench()
-    assert b.visit(b.enrol(), 5.9) == ["unknown"]
+    assert b.visit(b.enrol(), 5.4) == ["unknown"]
     assert b.events[0].person is None
-    assert bench(false_match_rate=0.001).visit(b.gallery.people()[0], 5.9) == ["allowed"]
+    assert bench(false_match_rate=0.001).visit(b.gallery.people()[0], 5.4) == ["allowed"]
 
 
 def test_a_stranger_who_stays_is_denied_once(bench):
@@ -54,19 +56,30 @@ def test_a_photo_swapped_with_a_live_lookalike_opens_nothing(bench, photo_first)
     ada = b.enrol()
     for is_photo in (photo_first, not photo_first) * 3:
         # Once the photo is in the pool, the visit's score stays high.
-        pooled = 9.0 if is_photo or b.clock.seconds > 1 else 5.5
-        b.looks(10, ada, pooled, own=9.0 if is_photo else 5.5, live=not is_photo)
+        pooled = 9.0 if is_photo or b.clock.seconds > 1 else 5.4
+        b.looks(10, ada, pooled, own=9.0 if is_photo else 5.4, live=not is_photo)
     assert (b.unlocks, b.reasons) == ([], ["not live"])
 
 
-def test_looks_on_both_sides_of_a_jump_in_the_track_do_not_add_up(bench):
+def test_a_photo_too_small_to_be_checked_lends_nothing_to_the_face_that_follows(bench):
     b = bench()
     ada = b.enrol()
-    for stretch in range(5):
-        b.looks(2, ada, stretch=stretch)
-    assert b.unlocks == []
-    b.look(ada, stretch=4)
-    assert b.reasons == ["allowed"]
+    b.looks(5, ada, side=50, live=False)
+    assert b.visit(ada, 9.0, own=5.4) == ["unknown"]
+
+
+def test_someone_who_turns_to_the_camera_late_is_denied_once_and_then_let_in(bench):
+    b = bench()
+    ada = b.enrol()
+    b.looks(40, ada, 2.0)
+    b.visit(ada)
+    assert b.reasons == ["unknown", "allowed"]
+
+
+def test_a_camera_that_is_stuck_on_a_face_opens_nothing(bench):
+    b = bench()
+    b.pictures = itertools.repeat(next(b.pictures))
+    assert (b.visit(b.enrol()), b.unlocks) == (["too few looks"], [])
 
 
 @pytest.mark.parametrize(
