@@ -1,16 +1,22 @@
 """Real servers on loopback, and the real daemon, for tests. Each is a context manager."""
 
+import base64
 import getpass
+import hashlib
 import json
+import mimetypes
 import os
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import threading
 import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
+from urllib.request import parse_http_list, parse_keqv_list
 
 import av
 import pytest
@@ -21,6 +27,7 @@ needs_mosquitto = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto")
 needs_rtsp = pytest.mark.skipif(
     not (shutil.which("mediamtx") and shutil.which("ffmpeg")), reason="needs mediamtx and ffmpeg"
 )
+needs_openssl = pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
 
 _AMQTT = """
 import asyncio, sys
@@ -55,12 +62,12 @@ def listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def write_video(path, frames, fps=10):
+def write_video(path, frames, fps=10, key_frame_every=10):
     """BGR frames as H.264."""
     with av.open(str(path), "w") as container:
-        options = {"preset": "ultrafast", "crf": "18", "g": str(fps)}
+        options = {"preset": "ultrafast", "crf": "18", "g": str(key_frame_every)}
         stream = container.add_stream("libx264", fps, options=options)
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         for bgr in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(bgr, "bgr24")))
         container.mux(stream.encode())
@@ -164,7 +171,7 @@ class Subscriber:
 class RtspCamera(Process):
     """MediaMTX, fed a video in a loop by ffmpeg. Readers log in with `login`, if there is one."""
 
-    def __init__(self, folder, video, login=None):
+    def __init__(self, folder, video, login=None, settings=None):
         self.port, self._video = free_port(), video
         self.url = f"rtsp://127.0.0.1:{self.port}/stream"
         user, password = login or ("any", "")
@@ -178,6 +185,7 @@ class RtspCamera(Process):
                 {"user": user, "pass": password, "permissions": [{"action": "read"}]},
             ],
             "paths": {"stream": None},
+            **(settings or {}),
         }
         self._config, self._log = (folder / f"mediamtx-{self.port}.{end}" for end in ("yml", "log"))
         self._config.write_text(json.dumps(settings))
@@ -203,6 +211,100 @@ class RtspCamera(Process):
             self.feeder.kill()
             self.feeder.wait()
         super().kill()
+
+
+class HttpCamera:
+    """`/mjpeg` and `/snapshot` serve `picture()`, `/silent` stalls, and other paths are files in `folder`.
+
+    With `login`, it asks for `scheme`: Basic or Digest. `tls` is a certificate's file and its key's.
+    """
+
+    def __init__(self, picture=None, folder=None, login=None, scheme="Basic", tls=None):
+        self.picture, self.folder, self._login, self._scheme = picture, folder, login, scheme
+        self.authorizations, self.closed = [], threading.Event()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _HttpHandler)
+        self._server.camera, self._server.handle_error = self, lambda *_: None
+        if tls:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*tls)
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closed.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def challenge(self, given, path):
+        """None if this Authorization header will do."""
+        if not self._login:
+            return None
+        self.authorizations.append(given)
+        user, password = self._login
+        if self._scheme == "Basic":
+            right = given == "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
+        else:
+            fields = parse_keqv_list(parse_http_list(given.partition(" ")[2]))
+            middle = [fields.get(key, "") for key in ("nonce", "nc", "cnonce", "qop")]
+            right = fields.get("response") == _md5(_md5(user, "camera", password), *middle, _md5("GET", path))
+        return None if right else f'{self._scheme} realm="camera", nonce="abc", qop="auth"'
+
+
+def _md5(*parts):
+    return hashlib.md5(":".join(parts).encode()).hexdigest()
+
+
+class _HttpHandler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def _head(self, status, header, value):
+        self.send_response(status)
+        self.send_header(header, value)
+        self.end_headers()
+
+    def do_GET(self):
+        camera, path = self.server.camera, self.path.partition("?")[0]
+        if challenge := camera.challenge(self.headers.get("Authorization", ""), self.path):
+            self._head(401, "WWW-Authenticate", challenge)
+        elif path == "/snapshot":
+            self._head(200, "Content-Type", "image/jpeg")
+            self.wfile.write(camera.picture())
+        elif path in ("/mjpeg", "/silent"):
+            self._head(200, "Content-Type", "multipart/x-mixed-replace; boundary=--frame")
+            while not camera.closed.wait(0.06):
+                if path == "/mjpeg":
+                    self.wfile.write(b"--frame\r\nContent-Type: image/jpeg\r\n\r\n" + camera.picture())
+        elif camera.folder and (file := camera.folder / path[1:]).is_file():
+            self._head(200, "Content-Type", mimetypes.guess_type(file)[0] or "application/octet-stream")
+            self.wfile.write(file.read_bytes())
+        else:
+            self._head(404, "Content-Type", "text/html")
+
+
+def certificate(folder, name, authority=None, host="127.0.0.1"):
+    """The files of a certificate and its key. Without an `authority`, it signs itself."""
+    files = folder / f"{name}.crt", folder / f"{name}.key"
+    command = [
+        "openssl",
+        "req",
+        "-x509",
+        "-nodes",
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:prime256v1",
+        "-days",
+        "2",
+    ]
+    command += ["-subj", f"/CN={name}", "-addext", f"subjectAltName=IP:{host}"]
+    command += ["-CA", authority[0], "-CAkey", authority[1]] if authority else []
+    subprocess.run([*command, "-out", files[0], "-keyout", files[1]], check=True, capture_output=True)
+    return files
 
 
 class Daemon(Process):

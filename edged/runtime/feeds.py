@@ -1,5 +1,6 @@
 """Between a source and its pipeline: every frame of a recording, or the newest of a live camera."""
 
+import math
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -7,7 +8,7 @@ from contextlib import closing
 
 from edged.api import Frame, Source, SourceOptions, Unavailable, UserError, without_secrets
 from edged.runtime.freeze import Freeze
-from edged.troubles import Troubles
+from edged.troubles import SHOWN_S, Troubles
 
 _LONGEST_PAUSE_S = 5
 _MOST_STUCK_READERS = 3
@@ -34,12 +35,12 @@ class Feed(ABC):
     def close(self) -> None:
         self.ended, self.online = True, False
 
-    def _report(self, error: Exception) -> None:
+    def _report(self, error: Exception, for_s: float = math.inf) -> None:
         # No traceback: a source's own exceptions may quote its URL.
         text = (
             str(error) if isinstance(error, Unavailable | UserError) else f"{type(error).__name__}: {error}"
         )
-        self._troubles.report(self._part, without_secrets(text))
+        self._troubles.report(self._part, without_secrets(text), for_s=for_s)
 
 
 class Recording(Feed):
@@ -91,10 +92,11 @@ class Live(Feed):
                 self._changed.notify_all()
             return frame
 
-    def peek(self, after: Frame | None, wait_s: float) -> Frame | None:
-        """The newest frame once it is not `after`, without taking it from the pipeline."""
+    def peek(self, wait_s: float) -> Frame | None:
+        """The next frame to arrive, without taking it from the pipeline."""
         with self._changed:
-            came = self._changed.wait_for(lambda: self._newest not in (after, None) or self.ended, wait_s)
+            old = self._newest
+            came = self._changed.wait_for(lambda: self._newest not in (old, None) or self.ended, wait_s)
             return self._newest if came and not self.ended else None
 
     def check(self) -> None:
@@ -130,9 +132,14 @@ class Live(Feed):
             try:
                 self._read()
                 if not self._options.continuous:
+                    time.sleep(0.02)
                     continue
                 raise Unavailable("the stream ended")
             except Exception as error:  # noqa: BLE001 - a plugin's fault touches only its own camera
+                if isinstance(error, UserError) and not self._options.continuous:  # one bad picture
+                    self._report(error, SHOWN_S)
+                    time.sleep(0.02)
+                    continue
                 if self._wanted():
                     self._go_offline(error)
             pause_s = 0.5 if self.frames > frames_before else min(2 * pause_s, _LONGEST_PAUSE_S)

@@ -11,15 +11,16 @@ import struct
 import threading
 import time
 from collections.abc import Generator, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 
-from edged.api import Bus, Frame, SourceOptions, Unavailable, UserError
+from edged.api import Frame, SourceOptions, Unavailable, UserError
 from edged.config import Config, parse_config
 from edged.gallery.ownership import inherit_owner
+from edged.mqtt.connection import guest_connection
 from edged.pipeline import View
 from edged.registry import suggestion
 from edged.runtime.feeds import Live
@@ -29,6 +30,7 @@ log = logging.getLogger(__name__)
 _HEADER = struct.Struct("<IId")  # height, width, monotonic time
 _HELD = b"1"
 _SOCKET = "frames.sock"
+_PICTURE_WAIT_S = 60
 
 
 @contextmanager
@@ -101,8 +103,7 @@ class Tap:
         with link, link.makefile("rb") as requests, suppress(OSError, UserError):
             if feed := self._feeds.get(requests.readline(100).decode(errors="replace").strip()):
                 link.sendall(_HELD)
-                frame = None
-                while requests.read(1) and (frame := feed.peek(frame, 60)):
+                while requests.read(1) and (frame := feed.peek(_PICTURE_WAIT_S)):
                     link.sendall(_HEADER.pack(*frame.bgr.shape[:2], frame.monotonic_s) + frame.bgr.tobytes())
 
 
@@ -126,19 +127,20 @@ def _borrowed(config: Config, camera: str, wait_s: float) -> Generator[Frame, No
     return True
 
 
-def _unturned(
-    config: Config, camera: str, options: SourceOptions, bus: Bus | None
-) -> Generator[Frame, None, None]:
-    wait_s = options.timeout_s if options.continuous else 60
+def _unturned(config: Config, camera: str, options: SourceOptions) -> Generator[Frame, None, None]:
+    wait_s = 2 * options.timeout_s if options.continuous else _PICTURE_WAIT_S
     if options.live and camera in config.camera:
         yield from _borrowed(config, camera, wait_s)
-    source, deadline_s = options.build(config.context(bus)), time.monotonic() + wait_s
-    yield from source.frames()
-    while not options.continuous and time.monotonic() < deadline_s:
-        yield from source.frames()
+    if options.continuous:
+        yield from options.build(config.context()).frames()
+        return
+    with guest_connection(config.mqtt, config.node) if config.mqtt else nullcontext() as bus:
+        source, deadline_s = options.build(config.context(bus)), time.monotonic() + wait_s
+        while time.monotonic() < deadline_s:
+            yield from source.frames()
 
 
-def camera_frames(config: Config, camera: str, bus: Bus | None = None) -> Generator[Frame, None, None]:
+def camera_frames(config: Config, camera: str) -> Generator[Frame, None, None]:
     """The turned frames of a camera, given by name or URL: from the daemon if it holds that camera."""
     camera = next((name for name, known in config.camera.items() if known.url == camera), camera)
     if camera in config.camera:
@@ -148,5 +150,5 @@ def camera_frames(config: Config, camera: str, bus: Bus | None = None) -> Genera
     else:
         raise UserError(f"no camera named {camera!r}; {suggestion(camera, config.camera)}")
     view = View(options)
-    with closing(_unturned(config, camera, options, bus)) as frames:
+    with closing(_unturned(config, camera, options)) as frames:
         yield from map(view.turned, frames)

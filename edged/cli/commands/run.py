@@ -33,7 +33,7 @@ def _config(path: Path | None, source: str | None) -> "Config":
     tables = read_tables(path) if path else {}
     cameras, doors = tables.get("camera"), tables.get("door")
     name = next(iter(cameras), "camera") if isinstance(cameras, dict) else "camera"
-    is_file = ":" not in source and not source.isdecimal()
+    is_file = os.path.lexists(source) or (":" not in source and not source.isdecimal())
     overrides: dict[str, Any] = {
         "camera": {name: {"url": str(Path(source).absolute()) if is_file else source}}
     }

@@ -1,8 +1,7 @@
 """Frames from FFmpeg's decoders, through PyAV."""
 
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import av
@@ -11,7 +10,7 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from edged.api import Frame, Pixels, Unavailable
-from edged_plugins.sources._limits import MAX_FRAME_PIXELS
+from edged_plugins.sources._limits import MAX_FRAME_PIXELS, TOO_MANY_PIXELS
 
 PIXEL_LIMIT = {"max_pixels": str(MAX_FRAME_PIXELS)}
 _LUMA_FIRST = {"gray", "nv12", "nv21", *(f"yuv{j}{s}p" for j in ("", "j") for s in (420, 422, 444))}
@@ -41,39 +40,29 @@ class Converter:
         return np.ascontiguousarray(np.rot90(bgr, turns))
 
 
-def pictures(container: InputContainer, patience_s: float | None = None) -> Iterator[av.VideoFrame | None]:
-    """The video's pictures, with None for each damaged packet. Gives up after `patience_s` without one."""
+def pictures(container: InputContainer) -> Iterator[av.VideoFrame | None]:
+    """The video's pictures, with None for each damaged packet."""
+    for packet in container.demux(video_of(container)):
+        yield from decoded(packet)
+
+
+def decoded(packet: "av.Packet[av.VideoStream]") -> Sequence[av.VideoFrame | None]:
+    try:
+        return packet.decode()
+    except (av.InvalidDataError, av.ArgumentError):
+        return [None]
+
+
+def video_of(container: InputContainer) -> av.VideoStream:
+    """The first video stream, set up for decoding."""
     if not container.streams.video or not container.streams.video[0].codec_context:
         raise Unavailable("it has no video that can be decoded")
     stream = container.streams.video[0]
     decoder = stream.codec_context
-    too_large = f"its pictures are larger than the limit of {MAX_FRAME_PIXELS // 10**6} megapixels"
     if decoder.width * decoder.height > MAX_FRAME_PIXELS:
-        raise Unavailable(too_large)
+        raise Unavailable(f"its pictures are {TOO_MANY_PIXELS}")
     decoder.options = dict(PIXEL_LIMIT)
     # Threads cost CPU and delay each frame, so they are only for pictures that one core cannot keep up with.
     decoder.thread_type = "AUTO"
     decoder.thread_count = 1 if decoder.width * decoder.height <= _ONE_CORE_PIXELS else 0
-    heard_s = time.monotonic()
-    for packet in container.demux(stream):
-        try:
-            decoded = packet.decode()
-        except (av.InvalidDataError, ValueError):
-            decoded = []
-            yield None
-        for picture in decoded:
-            yield picture
-            heard_s = time.monotonic()
-        if patience_s and time.monotonic() - heard_s > patience_s:
-            raise Unavailable(f"it sends data but no picture that can be used, or {too_large}")
-
-
-def live_frames(container: InputContainer, patience_s: float, paced: bool = False) -> Iterator[Frame]:
-    """`paced` is for a stream that arrives in bursts: its pictures then keep to their own times."""
-    converter, due_s, previous_s = Converter(), time.monotonic(), None
-    for index, picture in enumerate(filter(None, pictures(container, patience_s))):
-        if paced and picture.time is not None:
-            gap_s = 0 if previous_s is None else min(max(picture.time - previous_s, 0), 1)
-            due_s, previous_s = max(due_s + gap_s, time.monotonic() - 1), picture.time
-            time.sleep(max(0, due_s - time.monotonic()))
-        yield converter.frame(picture, time.monotonic(), index)
+    return stream

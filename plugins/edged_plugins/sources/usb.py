@@ -36,6 +36,7 @@ class Usb:
 
     def _open(self) -> cv2.VideoCapture:
         url = self._options.url
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)  # It warns at every attempt.
         if sys.platform != "linux" and url.isdecimal():
             return cv2.VideoCapture(int(url))
         device = Path(f"/dev/video{url}" if url.isdecimal() else url)

@@ -1,0 +1,93 @@
+"""What test cameras show, and a node that knows two of the people in it."""
+
+import time
+from contextlib import closing
+from functools import cache
+from itertools import count
+from typing import Any
+
+import cv2
+import numpy as np
+
+from edged import samples
+from edged.api import Frame, SourceOptions
+from edged.config import parse_config
+from edged.gallery import Applicant, Enroller, Gallery, Shot, Watchlist
+from edged.recognition import Recogniser
+
+PEOPLE = {"Ada": "s5", "Ben": "s22"}
+STRANGER = "s40"
+_noise = np.random.default_rng(0)
+
+
+@cache
+def _clean(who):
+    if who is None:
+        return samples.blank()[:240, :320]
+    return samples.frame(PEOPLE.get(who, who), 1, (160, 120), 1.5, _clean(None))
+
+
+def view(who=None):
+    """A 320x240 picture of someone, or of nobody, with a sensor's noise."""
+    return cv2.add(_clean(who), _noise.integers(0, 4, (240, 320, 3), np.uint8))
+
+
+def visit(who, frames=8):
+    """At 10 frames a second: they come, and stay away for long enough to have left."""
+    return [view(who) for _ in range(frames)] + [view() for _ in range(14)]
+
+
+def jpeg(bgr):
+    return cv2.imencode(".jpg", bgr)[1].tobytes()
+
+
+def huge_jpeg(side=20_000):
+    """A few kB that claim to be a vast picture."""
+    small = jpeg(view())
+    at = small.index(b"\xff\xc0") + 5
+    return small[:at] + 2 * side.to_bytes(2, "big") + small[at + 4 :]
+
+
+def configured(folder, **tables):
+    return parse_config({"node": "porch", **tables}, folder)
+
+
+def enrol(config, name, who=None):
+    """From the very photo that cameras show, so that it is a clear case for any matcher. Returns the id."""
+    with closing(Gallery(config.data_dir)) as gallery:
+        watchlist = Watchlist(gallery, Recogniser(config, config.context()))
+        (done,) = Enroller(watchlist).enrol_all([Applicant(name, [Shot("photo", jpeg(_clean(who or name)))])])
+        return done.person.id
+
+
+def said(events):
+    """Events or their payloads, as (type, name)."""
+    payloads = [event if isinstance(event, dict) else event.payload() for event in list(events)]
+    return [(event["event_type"], event["person"] and event["person"]["name"]) for event in payloads]
+
+
+class Scripted(SourceOptions):
+    """A live camera that calls `script()` for its frames."""
+
+    use = "scripted"
+    url: str = "scripted:"
+    script: Any
+
+    def build(self, context):
+        return self
+
+    def frames(self):
+        yield from self.script()
+
+
+class Stage:
+    """A camera's script that shows `who`, until the test changes that."""
+
+    def __init__(self, who=None):
+        self.who, self.opened = who, 0
+
+    def __call__(self):
+        self.opened += 1
+        for index in count():
+            yield Frame(view(self.who), time.monotonic(), index)
+            time.sleep(0.05)
