@@ -1,4 +1,4 @@
-"""What `enroll` and `people` share: the options that describe a person, and the closing line."""
+"""What the commands that change a gallery share: options, asking first, and the closing line."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from edged.errors import UserError
 
 if TYPE_CHECKING:
     from edged.gallery import Gallery
@@ -25,6 +27,15 @@ Expires = Annotated[
     typer.Option(metavar="DATE", help="Their last day, as YYYY-MM-DD; a date and time; or `never`."),
 ]
 Consent = Annotated[str | None, typer.Option(metavar="NOTE", help="How and when they agreed.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+
+def confirm(question: str, yes: bool) -> None:
+    try:
+        if not yes:
+            typer.confirm(question, abort=True, err=True)
+    except typer.Abort:
+        raise UserError("Nothing was changed. To go on without being asked, add --yes.") from None
 
 
 def given(groups: list[str] | None, expires: str | None, consent: str | None) -> dict[str, Any]:

@@ -56,7 +56,7 @@ class Config(Options):
     door: dict[Name, DoorOptions] = Field(default_factory=dict)
     audit: AuditOptions = Field(default_factory=AuditOptions)
     web: WebOptions | None = None
-    fleet: FleetOptions | None = None
+    fleet: FleetOptions = Field(default_factory=FleetOptions)
 
     @model_validator(mode="after")
     def _check_references(self) -> "Config":

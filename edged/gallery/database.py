@@ -96,10 +96,19 @@ class Database:
         with self._explained():
             return self._db.execute(sql, arguments).fetchall()
 
+    @property
+    def writing(self) -> bool:
+        """Whether this thread is inside `write`."""
+        with self.lock:
+            return self._db.in_transaction
+
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
-        """A transaction: all of it is stored, or none."""
+        """A transaction: all of it is stored, or none. Inside another, it is part of that."""
         with self._explained():
+            if self.writing:
+                yield self._db
+                return
             self._db.execute("BEGIN IMMEDIATE")
             try:
                 yield self._db

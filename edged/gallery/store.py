@@ -112,6 +112,18 @@ class Gallery:
                 self._seen = revision
             yield self._directory
 
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Several reads and changes as one: no other writer comes between, and all is stored or none."""
+        with self._db.lock:
+            try:
+                with self._db.write():
+                    yield
+            except BaseException:
+                self._directory, self._seen = Directory(), 0  # It may have seen what was rolled back.
+                raise
+        self.finish_erasing()
+
     def people(self) -> list[Person]:
         """Everyone, the longest unchanged first."""
         with self._current() as directory:
@@ -247,7 +259,7 @@ class Gallery:
         self.finish_erasing()
 
     def finish_erasing(self) -> None:
-        if rows := self._db.read("SELECT rowid, key FROM unerased"):
+        if not self._db.writing and (rows := self._db.read("SELECT rowid, key FROM unerased")):
             self.templates.erase([key for _, key in rows])
             # `edged eval` may have been given their photos, and cannot tell whose templates are whose.
             shutil.rmtree(self.path.parent / "cache" / "eval", ignore_errors=True)

@@ -134,17 +134,13 @@ def remove(
     context: typer.Context,
     name: Who,
     external_id: options.ExternalId = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: options.Yes = False,
 ) -> None:
     """Erase someone: their photos, templates and name."""
     with _gallery(context) as gallery:
         gallery.check_editable()
         person = gallery.find(name, external_id)
-        try:
-            if not yes:
-                typer.confirm(f"Erase {_described(person)}? This cannot be undone.", abort=True, err=True)
-        except typer.Abort:
-            raise UserError("Nobody was removed. To remove without being asked, add --yes.") from None
+        options.confirm(f"Erase {_described(person)}? This cannot be undone.", yes)
         gallery.remove(person.id)
         print(f"{person.label}: removed", flush=True)
         options.summarise({"removed": 1}, gallery)

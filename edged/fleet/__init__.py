@@ -1,0 +1,1 @@
+"""One gallery on many nodes, through the site's MQTT broker."""

@@ -1,0 +1,172 @@
+"""Keeps the broker's retained messages equal to the authority's gallery.
+
+Each change goes out as: clear the records that no longer hold, publish the manifest, publish new records.
+So the broker's manifest lists every record that it has, wherever a kill falls, and on connecting the
+authority learns from that alone what to clear and what to send.
+"""
+
+import math
+import os
+from collections.abc import Iterable
+
+from edged.api import Unavailable
+from edged.fleet.channel import Unreadable
+from edged.fleet.ledger import Ledger
+from edged.fleet.messages import MANIFEST, Head, Manifest
+from edged.fleet.station import Inbox, Reconnection, Station
+from edged.gallery.parcel import Parcel
+
+APART_S = 0.5
+"""Between manifests, so that a large import does not send one for each person."""
+AGAIN_S = 3.0
+"""Before something that seems lost is sent again."""
+_RETAINED_WITHIN_S = 0.2
+_BATCH_BYTES = 2**20
+
+RESTORED = "the fleet is ahead of this gallery, which must come from a backup; run `edged fleet restore`"
+REKEYED = (
+    "this gallery is from before the fleet's key was changed; restore a later backup, or `edged fleet rekey`"
+)
+UNHEARD = "the broker does not pass on this node's fleet messages; check its ACL"
+
+
+def clear_records(station: Station, people: Iterable[str]) -> None:
+    for number, person_id in enumerate(people, 1):
+        if not station.link.publish(station.channel.record(person_id), b"", qos=1, retain=True):
+            raise Unavailable("the connection to the broker was lost")
+        if number % 500 == 0:
+            station.link.flush(5)
+
+
+class Supply:
+    def __init__(self, station: Station) -> None:
+        self._station, self._channel = station, station.channel
+        self._ledger = Ledger(station.gallery, station.channel.membership.epoch)
+        self.manifest = self._ledger.manifest()
+        self.halted: str | None = None
+        """Why nothing may be published."""
+        self._on_broker: dict[str, bytes] = {}
+        """The records that the broker may hold; an empty tag if their state is not known."""
+        self._queue: dict[str, None] = {}
+        self._sent_s: dict[str, float] = {}
+        self._announced: Head | None = None
+        self._heard: Head | None = None
+        self._inboxes: list[Inbox] = []
+        self._reconnection = Reconnection(station)
+        self._survey()
+
+    def close(self) -> None:
+        self._reconnection.close()
+        for inbox in self._inboxes:
+            inbox.close()
+
+    @property
+    def trouble(self) -> str | None:
+        return self.halted or (UNHEARD if self._probes_lost > 1 else None)
+
+    @property
+    def vouched(self) -> Head | None:
+        """What followers have to hold to be current."""
+        return self.manifest.head if self._announced and not self.halted else None
+
+    def step(self) -> None:
+        if self._reconnection.happened():
+            self._survey()
+        if self.halted:
+            return
+        now = self._station.clock()
+        self._listen(now)
+        if self.halted or not self._surveyed(now):
+            return
+        since_s = now - self._sent_s.get(MANIFEST, -math.inf)
+        if self._ledger.behind and since_s >= APART_S:
+            self.manifest = self._ledger.manifest()
+        head = self.manifest.head
+        try:
+            if head != self._announced or (head != self._heard and since_s >= AGAIN_S):
+                self._announce(now)
+            self._pump(now)
+        except Unavailable:
+            self._survey()
+
+    def resend(self, wanted: Iterable[str]) -> None:
+        """A follower could not get these from the broker."""
+        now, tags = self._station.clock(), self.manifest.tags
+        due = [key for key in wanted if now - self._sent_s.get(key, -math.inf) >= AGAIN_S]
+        if MANIFEST in due:
+            self._heard = None
+        if people := [key for key in due if key in tags]:
+            # If one that was taken on trust is missing, an earlier run was cut short and more will be.
+            trusted = any(key not in self._sent_s for key in people)
+            rest = [key for key in tags if key not in self._sent_s] if trusted else []
+            self._queue = dict.fromkeys([*people, *self._queue, *rest])
+
+    def _survey(self) -> None:
+        """Find out what the broker holds. It sends what is retained before it passes on a later probe."""
+        for inbox in self._inboxes:
+            inbox.close()
+        self._inboxes = [
+            Inbox(self._station, topic, qos=1) for topic in (self._channel.manifest, self._channel.probe)
+        ]
+        self._on_broker = dict.fromkeys(self._on_broker, b"")
+        self._sent_s.clear()
+        self._announced = self._heard = None
+        self._probe, self._probed_s, self._echoed_s = os.urandom(8), -math.inf, math.inf
+        self._probes_lost = 0
+
+    def _surveyed(self, now: float) -> bool:
+        if self._echoed_s == math.inf and now - self._probed_s >= AGAIN_S:
+            sent = self._station.link.publish(self._channel.probe, self._probe, qos=1)
+            self._probed_s, self._probes_lost = now, self._probes_lost + 1 if sent else 0
+        return now - self._echoed_s >= _RETAINED_WITHIN_S
+
+    def _listen(self, now: float) -> None:
+        manifests, probes = self._inboxes
+        if any(message.payload == self._probe for message in probes.take()):
+            self._echoed_s, self._probes_lost = min(now, self._echoed_s), 0
+        for message in manifests.take():
+            self._heard = None
+            try:
+                opened = self._channel.open(message)
+            except Unreadable:
+                self.halted = REKEYED
+                return
+            if opened is not None:
+                self._learn(Manifest.decode(opened.content), opened.current_key)
+
+    def _learn(self, heard: Manifest, current_key: bool) -> None:
+        self._heard = heard.head
+        if not self.manifest.continues(heard.head):
+            self.manifest = self._ledger.manifest()  # A second process on this gallery may have written it.
+            if not self.manifest.continues(heard.head):
+                self.halted = RESTORED
+        elif self._announced is None:
+            self._on_broker |= heard.tags if current_key else dict.fromkeys(heard.tags, b"")
+
+    def _announce(self, now: float) -> None:
+        manifest, held = self.manifest, self._on_broker
+        clear_records(self._station, [key for key, tag in held.items() if manifest.tags.get(key) != tag])
+        if not self._station.send(self._channel.manifest, manifest.encode(), retain=True):
+            raise Unavailable
+        changed = [key for key, tag in manifest.tags.items() if held.get(key) != tag]
+        self._queue = dict.fromkeys(key for key in [*changed, *self._queue] if key in manifest.tags)
+        self._sent_s = {key: at for key, at in self._sent_s.items() if key in manifest.tags} | {MANIFEST: now}
+        self._on_broker, self._announced = dict(manifest.tags), manifest.head
+
+    def _pump(self, now: float) -> None:
+        """Only a little at a time, so that a removal never waits behind a refill."""
+        station, sent_bytes = self._station, 0
+        while self._queue and sent_bytes < _BATCH_BYTES:
+            person_id = next(iter(self._queue))
+            # None if a photo has just been removed: the next manifest queues them again.
+            if parcel := Parcel.of(self._ledger.holdings.people[person_id], station.gallery):
+                content = parcel.encode()
+                if not station.send(self._channel.record(person_id), content, retain=True):
+                    raise Unavailable
+                sent_bytes += len(content)
+            self._sent_s[person_id] = now
+            del self._queue[person_id]
+        if sent_bytes:
+            station.link.flush(5)
+        if self._queue:
+            station.wake.set()
