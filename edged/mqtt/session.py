@@ -4,6 +4,7 @@ import socket
 import ssl
 import threading
 from collections.abc import Callable
+from contextlib import closing
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
@@ -17,6 +18,8 @@ from edged.config.mqtt import MqttOptions
 
 MAX_MESSAGE_BYTES = 16 * 2**20
 _HANDSHAKE_S = 5
+_PROMPT_S = 0.3
+_TOO_NEW = "Unsupported protocol version"
 
 
 class NoHandshake(Unavailable):
@@ -67,10 +70,22 @@ class Session:
             client.will_set(will_topic, "offline", qos=1, retain=True)
 
     def open(self) -> None:
-        client, limits = self._client, None
+        limits = None
         if self._version == MQTTProtocolVersion.MQTTv5:
             limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
             limits.MaximumPacketSize = MAX_MESSAGE_BYTES
+        self._connect(limits)
+        if self._answered.wait(_PROMPT_S) or not (limits and self._refuses_a_bare_greeting()):
+            self._answered.wait(_HANDSHAKE_S)
+        if self._answer is None or self._answer == _TOO_NEW:
+            raise NoHandshake("no answer in MQTT; check the port, `tls` and any client certificate")
+        if self._answer.is_failure:
+            raise Unavailable(f"it refused this node: {self._answer}")
+
+    def _connect(self, limits: Properties | None) -> None:
+        client = self._client
+        client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
+        client.on_message, client.on_publish = self._on_message, self._on_publish
         try:
             client.connect(*self._options.address, self._options.keepalive_s, properties=limits)
         except ssl.SSLCertVerificationError as error:
@@ -79,14 +94,15 @@ class Session:
             raise Unavailable(getattr(error, "strerror", None) or str(error)) from None
         if isinstance(link := client.socket(), socket.socket):
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
-        client.on_message, client.on_publish = self._on_message, self._on_publish
-        client.loop_start()
-        self._answered.wait(_HANDSHAKE_S)
-        if self._answer is None or self._answer == "Unsupported protocol version":
-            raise NoHandshake("no answer in MQTT; check the port, `tls` and any client certificate")
-        if self._answer.is_failure:
-            raise Unavailable(f"it refused this node: {self._answer}")
+            client.loop_start()
+
+    def _refuses_a_bare_greeting(self) -> bool:
+        """An MQTT 3 broker may choke silently on 5's properties; without them, it says that 5 is too new."""
+        anonymous = self._options.model_copy(update={"username": None})
+        with closing(Session(anonymous, "", None, self._version, self._receive)) as bare:
+            bare._connect(None)
+            bare._answered.wait(_HANDSHAKE_S)
+            return bare._answer is not None and bare._answer == _TOO_NEW
 
     @property
     def alive(self) -> bool:
