@@ -9,7 +9,7 @@ from edged.api import ConfigPath, Options, SecretPath
 
 class MqttOptions(Options):
     host: str = Field(
-        default="localhost", pattern=r"^[^\s/@]+$", description="The broker's name or address, not a URL."
+        default="localhost", min_length=1, description="The broker's name or address, not a URL."
     )
     port: int | None = Field(default=None, ge=1, le=65535, description="1883, or 8883 with TLS.")
     username: str | None = Field(default=None, description="The account on the broker.")
@@ -43,8 +43,10 @@ class MqttOptions(Options):
 
     @model_validator(mode="after")
     def _check(self) -> "MqttOptions":
-        if self.host.count(":") == 1:
-            raise ValueError("`host` takes only the name; give the number as `port`")
+        if self.host.count(":") == 1 or set(self.host) & set("/@ "):
+            raise ValueError(
+                "`host` takes only the name; give the number as `port`, and a login as `username`"
+            )
         if self.password and self.password_file:
             raise ValueError("give `password` or `password_file`, not both")
         if (self.password or self.password_file) and not self.username:

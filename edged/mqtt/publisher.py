@@ -3,20 +3,17 @@
 import threading
 from collections.abc import Callable, Mapping
 
-import cv2
-
-from edged.api import Event, Message, Pixels, rounded
+from edged.api import Event, Message, rounded
 from edged.config import Config
 from edged.config.mqtt import MqttOptions
 from edged.mqtt import discovery
 from edged.mqtt.connection import Connection
 from edged.mqtt.courier import Courier
 from edged.mqtt.outbox import Outbox
+from edged.mqtt.snapshots import Snapshots
 from edged.mqtt.topics import Topics, encoded
 from edged.pipeline import Step
 from edged.troubles import Troubles
-
-_SNAPSHOT_SIDE_PX = 640
 
 
 class Publisher:
@@ -29,6 +26,7 @@ class Publisher:
         self.outbox = Outbox(config.data_dir / "outbox" / config.node, options.outbox_events, troubles)
         self._courier = Courier(self.outbox, self.bus, name_of, troubles)
         self._retained = {self._topics.status: b"online"}
+        self._snapshots = Snapshots()
         self._lock = threading.Lock()
 
     def start(self, forget_other_cameras: bool) -> None:
@@ -50,12 +48,14 @@ class Publisher:
 
     def event(self, event: Event) -> None:
         if event.door is None:
+            if picture := self._snapshots.jpeg_for(event):  # first, so that an alert finds it there
+                self.bus.publish(self._topics.camera(event.camera, "snapshot"), picture)
             self._courier.post(self._topics.camera(event.camera, "event"), event)
         else:
             self.bus.publish(self._topics.door(event.door), encoded(event.payload()))
 
     def step(self, camera: str, step: Step) -> None:
-        """What the owner has opted into. Call it before `event`, so that a picture precedes its alert."""
+        """What the owner has opted into. Call it before `event`."""
         for look in step.looks if self._options.scores else ():
             best = next(iter(look.verdict.candidates), None)
             payload = {
@@ -70,9 +70,8 @@ class Publisher:
             }
             payload.pop("candidates", None)  # Whom a stranger resembles is nobody's business.
             self.bus.publish(self._topics.camera(camera, "scores"), encoded(payload))
-        for event in step.events if self._options.snapshots else ():
-            if event.event_type != "left" and (face := self._face_of(event, step)) is not None:
-                self.bus.publish(self._topics.camera(camera, "snapshot"), face)
+        if self._options.snapshots:
+            self._snapshots.see(camera, step)
 
     def camera_state(self, camera: str, online: bool, occupied: bool) -> None:
         self._retain(self._topics.camera(camera, "status"), b"online" if online else b"offline")
@@ -80,16 +79,6 @@ class Publisher:
 
     def health(self, summary: Mapping[str, object]) -> None:
         self._retain(self._topics.health, encoded({"schema": 1, **summary}))
-
-    @staticmethod
-    def _face_of(event: Event, step: Step) -> bytes | None:
-        """None for an `unknown` that is sent after the face has gone."""
-        if all(look.visit != event.visit for look in step.looks):
-            return None
-        crop: Pixels = event.box.scaled(2.5).cut(step.frame.bgr)
-        if (scale := _SNAPSHOT_SIDE_PX / max(crop.shape)) < 1:
-            crop = cv2.resize(crop, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        return cv2.imencode(".jpg", crop, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
     def _retain(self, topic: str, payload: bytes) -> None:
         with self._lock:
