@@ -10,10 +10,11 @@ import cv2
 import numpy as np
 
 from edged import samples
-from edged.api import Frame, SourceOptions
+from edged.api import Frame, SinkOptions, SourceOptions
 from edged.config import parse_config
 from edged.gallery import Applicant, Enroller, Gallery, Shot, Watchlist
 from edged.recognition import Recogniser
+from edged.registry import installed
 
 PEOPLE = {"Ada": "s5", "Ben": "s22"}
 STRANGER = "s40"
@@ -91,3 +92,33 @@ class Stage:
         for index in count():
             yield Frame(view(self.who), time.monotonic(), index)
             time.sleep(0.05)
+
+
+def detector_that(before_detecting):
+    """The default detector, with a fault."""
+    default = installed().find("detector", "haar")
+
+    class Faulty(default):
+        def build(self, context):
+            detector = super().build(context)
+            detect = detector.detect
+            detector.detect = lambda *given: before_detecting() or detect(*given)
+            return detector
+
+    return Faulty()
+
+
+def sink_that(act):
+    class Acting(SinkOptions):
+        use = "acting"
+
+        def build(self, context):
+            return self
+
+        def send(self, event):
+            act(event)
+
+        def close(self):
+            pass
+
+    return Acting()

@@ -310,8 +310,8 @@ def certificate(folder, name, authority=None, host="127.0.0.1"):
 class Daemon(Process):
     """`edged -c CONFIG run ARGUMENTS`. Its output piles up, through restarts, in files beside the config."""
 
-    def __init__(self, config, *arguments, environment=None):
-        self._command = [sys.executable, "-m", "edged", "-c", config, "run", *arguments]
+    def __init__(self, config, *arguments, environment=None, wrapper=()):
+        self._command = [*wrapper, sys.executable, "-m", "edged", "-c", config, "run", *arguments]
         self._environment = os.environ | (environment or {})
         self._out, self._err = config.with_suffix(".out"), config.with_suffix(".err")
 

@@ -87,7 +87,7 @@ class FileOptions(SourceOptions):
 
     @classmethod
     def accepts(cls, url: str) -> bool:
-        has_scheme = re.match(r"(?i)\s*[a-z][a-z0-9+]*:(/|\d*$)", url)
+        has_scheme = re.match(r"(?i)\s*[a-z][a-z0-9+]*:", url)
         return url.startswith("file://") or not (has_scheme or UsbOptions.accepts(url))
 
     @field_validator("url")

@@ -66,7 +66,7 @@ def test_what_is_no_usable_video_is_refused_by_name(read, tmp_path, content):
 
 def test_an_address_without_its_scheme_keeps_its_password_out_of_the_error(read):
     with pytest.raises(UserError, match="starts with rtsp://") as caught:
-        read("admin:hunter2@camera/stream")
+        read("cam_user:hunter2@camera/stream")
     assert "hunter2" not in str(caught.value)
 
 

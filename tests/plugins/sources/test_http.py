@@ -56,15 +56,19 @@ def test_each_fault_is_named(read, tmp_path, path, picture, fault):
 
 @pytest.mark.parametrize("path", ["snapshot", "mjpeg"])
 def test_a_picture_without_end_is_cut_off(read, path):
-    with HttpCamera(lambda: ada()[:-2] + bytes(30 * 2**20)) as camera:
-        with pytest.raises(Unavailable, match="limit of 10 MB"):
-            read(f"{camera.url}/{path}", timeout_s=30)
+    with (
+        HttpCamera(lambda: ada()[:-2] + bytes(30 * 2**20)) as camera,
+        pytest.raises(Unavailable, match="limit of 10 MB"),
+    ):
+        read(f"{camera.url}/{path}", timeout_s=30)
 
 
 def test_a_wrong_password_is_called_that(read):
-    with HttpCamera(ada, login=("admin", "right")) as camera:
-        with pytest.raises(Unavailable, match="refused the user name or password"):
-            read(f"{camera.url}/mjpeg", username="admin", password="wrong")
+    with (
+        HttpCamera(ada, login=("admin", "right")) as camera,
+        pytest.raises(Unavailable, match="refused the user name or password"),
+    ):
+        read(f"{camera.url}/mjpeg", username="admin", password="wrong")
 
 
 @needs_openssl

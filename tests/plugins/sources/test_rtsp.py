@@ -70,6 +70,8 @@ def test_an_encrypted_stream_is_verified(read, video, tmp_path):
 def test_a_stream_that_is_never_caught_up_with_is_given_up(tmp_path):
     """Data is always waiting, as in a socket that fills faster than it is decoded."""
     ticks = count()
-    with av.open(str(write_video(tmp_path / "raw.h264", [view()] * 40))) as container:
-        with pytest.raises(Unavailable, match="substream"):
-            list(live_frames(container, 0.05, lambda: next(ticks) / 1000))
+    with (
+        av.open(str(write_video(tmp_path / "raw.h264", [view()] * 40))) as container,
+        pytest.raises(Unavailable, match="substream"),
+    ):
+        list(live_frames(container, 0.05, lambda: next(ticks) / 1000))

@@ -1,0 +1,150 @@
+import threading
+import urllib.request
+from contextlib import closing
+from itertools import islice
+
+import cv2
+import pytest
+
+from edged.api import UserError
+from edged.gallery import Gallery
+from edged.runtime import Node
+from edged.runtime.tap import camera_frames, daemon_is_running
+from tests.scenes import (
+    STRANGER,
+    Scripted,
+    Stage,
+    configured,
+    detector_that,
+    enrol,
+    said,
+    sink_that,
+    view,
+    visit,
+)
+from tests.servers import free_port, until, write_video
+
+
+def heard_by(node):
+    events = []
+    node.listen(events.append)
+    return events
+
+
+def test_several_cameras_work_at_once_though_one_is_dead_at_boot(tmp_path):
+    cameras = {"dead": {"url": f"rtsp://127.0.0.1:{free_port()}/"}}
+    cameras |= {who: Scripted(script=Stage(who)) for who in ("Ada", "Ben", STRANGER)}
+    config = configured(tmp_path, camera=cameras, visit={"unknown_after_s": 0.3})
+    for name in ("Ada", "Ben"):
+        enrol(config, name)
+    node = Node(config)
+    events = heard_by(node)
+    with node:
+        until(lambda: {("recognized", "Ada"), ("recognized", "Ben"), ("unknown", None)} <= set(said(events)))
+        until(lambda: STRANGER in {event.camera for event in events})
+        assert until(lambda: node.health().troubles) == {"camera dead": "Connection refused"}
+        assert [camera.online for camera in node.health().cameras.values()] == [False, True, True, True]
+    assert all(event.person.name == event.camera for event in events if event.person)
+    left = [event.visit for event in events if event.event_type == "left"]
+    assert sorted(left) == sorted({event.visit for event in events})
+
+
+def test_a_running_node_follows_the_gallery(tmp_path):
+    config = configured(tmp_path, camera={"front": Scripted(script=(stage := Stage()))})
+    with Node(config) as node:
+        events = heard_by(node)
+        ada = enrol(config, "Ada")
+        until(lambda: node.health().people == 1)
+        stage.who = "Ada"
+        until(lambda: ("recognized", "Ada") in said(events))
+        with closing(Gallery(config.data_dir)) as gallery:
+            gallery.remove(ada)
+        until(lambda: node.health().people == 0)
+        stage.who = None
+        until(lambda: ("left", "Ada") in said(events))
+        events.clear()
+        stage.who = "Ada"
+        until(lambda: node.newest("front").looks)
+    assert not any(event.person for event in events)
+
+
+def test_dark_and_flashing_frames_give_a_stranger_no_name(tmp_path):
+    gains = [1, 0.06, 1, 6, 0.06, 6] * 6
+    frames = [cv2.convertScaleAbs(view(STRANGER), alpha=gain) for gain in gains]
+    config = configured(tmp_path, camera={"front": {"url": str(write_video(tmp_path / "a.mp4", frames))}})
+    for name in ("Ada", "Ben"):
+        enrol(config, name)
+    node = Node(config)
+    events = heard_by(node)
+    with node:
+        assert node.wait()
+    assert set(said(events)) == {("unknown", None), ("left", None)}
+
+
+@pytest.mark.parametrize("fault", ["throws", "hangs"])
+def test_a_faulty_detector_is_reported_and_recognition_comes_back(tmp_path, fault):
+    armed, done = threading.Event(), threading.Event()
+
+    def misbehave():
+        if armed.is_set():
+            armed.clear()
+            return done.wait() if fault == "hangs" else 1 / 0
+        return None
+
+    cameras = {"front": Scripted(script=(stage := Stage()))}
+    config = configured(tmp_path, camera=cameras, detector=detector_that(misbehave))
+    enrol(config, "Ada")
+    with Node(config, hang_s=1.5) as node:
+        events = heard_by(node)
+        armed.set()
+        stage.who = "Ada"
+        expected = "has not returned" if fault == "hangs" else "ZeroDivisionError"
+        until(lambda: expected in node.health().troubles.get("pipeline front", ""))
+        until(lambda: ("recognized", "Ada") in said(events))
+    done.set()
+
+
+def test_a_sink_that_throws_or_hangs_holds_up_no_other(tmp_path):
+    good, done = [], threading.Event()
+    sinks = {"throws": lambda _: 1 / 0, "hangs": lambda _: done.wait(), "good": good.append}
+    cameras = {"front": Scripted(script=Stage(STRANGER))}
+    sinks = {name: sink_that(act) for name, act in sinks.items()}
+    config = configured(tmp_path, camera=cameras, sink=sinks, visit={"unknown_after_s": 0.1})
+    with Node(config, hang_s=1) as node:
+        until(lambda: {"sink throws", "sink hangs"} <= set(node.health().troubles))
+        until(lambda: good)
+        for _ in range(1200):
+            node.publish(good[0])
+        assert node.health().dropped >= 200
+    done.set()
+
+
+def test_a_command_borrows_turned_frames_from_the_camera_that_the_node_holds(tmp_path):
+    deep = tmp_path / ("deep" * 30)
+    config = configured(deep, camera={"front": Scripted(script=(stage := Stage("Ada")), rotate=90)})
+    with Node(config), closing(camera_frames(config, "front")) as frames:
+        assert daemon_is_running(config)
+        first, second = islice(frames, 2)
+        assert stage.opened == 1
+    assert first.monotonic_s < second.monotonic_s
+    assert cv2.absdiff(second.bgr, cv2.rotate(view("Ada"), cv2.ROTATE_90_CLOCKWISE)).max() < 4
+    assert not daemon_is_running(config)
+    assert next(camera_frames(config, "front")).bgr.shape == (320, 240, 3)
+    assert stage.opened == 2
+    with pytest.raises(UserError, match="did you mean 'front'"):
+        next(camera_frames(config, "fornt"))
+
+
+def test_metrics_count_on_loopback_and_name_nobody(tmp_path):
+    cameras, port = {"front": {"url": str(write_video(tmp_path / "a.mp4", visit("Ada")))}}, free_port()
+    config = configured(tmp_path, camera=cameras, metrics={"port": port})
+    assert config.metrics.host == "127.0.0.1"
+    enrol(config, "Ada")
+    with Node(config) as node:
+        node.wait()
+        text = urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics").read().decode()
+        with pytest.raises(UserError, match="metrics: cannot listen"):
+            Node(config).start()
+    assert 'edged_events_total{camera="front",event_type="recognized"} 1.0' in text
+    assert 'edged_frames_total{camera="front"} 22.0' in text
+    assert "edged_people 1.0" in text and "Ada" not in text
