@@ -15,7 +15,7 @@ UNLABELLED = "(none)"
 
 def natural(text: str) -> list[tuple[float, str]]:
     """A sort key under which -15 < 0 < 5 < 15, and s2 < s10."""
-    parts = re.split(r"((?:(?<!\w)[-+])?\d{1,15})", text.casefold())
+    parts = re.split(r"((?:(?<!\w)[-+])?\d{1,15})", text.casefold().replace("−", "-"))
     return [(float(part), "") if number % 2 else (0, part) for number, part in enumerate(parts)]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from edged.api import Face, Identity, Template, UserError, load_photo
 from edged.evaluation.features import Features
+from edged.evaluation.galleries import Everyone, Without
 from edged.evaluation.samples import Sample, by_person, spread
 from edged.gallery import fold
 from edged.parallel import parallel_map
@@ -80,7 +81,7 @@ class _Bench:
         people = [
             Subject(Identity(name, name), tuple(map(_key, own))) for name, own in split.enrolled.items()
         ]
-        self._everyone = self._recogniser.index(people, self._load)
+        self._everyone = Everyone(self._stages, people, self._load)
 
     @property
     def _stages(self) -> Sequence[Stage]:
@@ -90,8 +91,7 @@ class _Bench:
         return [self._templates[key][stage] for key in keys]
 
     def without(self, person: str) -> Index:
-        others = [subject for subject in self._everyone.people if subject.identity.id != person]
-        return self._recogniser.index(others, self._load, self._everyone)
+        return Without(self._everyone, person) if person in self._everyone.row_of else self._everyone
 
     def trial(self, probe: Sample, others: Index) -> Trial:
         known = probe.person in self._everyone.row_of

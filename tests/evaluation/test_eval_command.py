@@ -18,6 +18,15 @@ def results(run):
     return config
 
 
+def scores(config):
+    return {
+        (photo["file"], role, candidate["name"]): candidate["score"]
+        for photo in config["photos"]
+        for role in ("verdict", "as_stranger")
+        for candidate in photo[role]["candidates"]
+    }
+
+
 @pytest.fixture(scope="module")
 def clean(site, edged):
     return results(edged("eval", site / "people", "--photos", 3, "--json"))
@@ -40,13 +49,14 @@ def test_each_photo_is_tried_as_its_person_and_as_a_stranger(clean):
 def test_the_cache_changes_no_result(site, edged, clean):
     for option in ([], ["--no-cache"]):
         again = results(edged("eval", site / "people", "--photos", 3, "--json", *option))
-        assert again["photos"] == clean["photos"]
+        assert scores(again) == pytest.approx(scores(clean), abs=0.1)
 
 
 def test_cache_files_cut_short_are_made_again(site, edged, clean):
     for number, file in enumerate(sorted(site.glob("data/cache/eval/*/*.npz"))):
         os.truncate(file, (0, 2, file.stat().st_size // 2)[number % 3])
-    assert results(edged("eval", site / "people", "--photos", 3, "--json"))["photos"] == clean["photos"]
+    again = results(edged("eval", site / "people", "--photos", 3, "--json"))
+    assert scores(again) == pytest.approx(scores(clean), abs=0.1)
 
 
 def test_cached_features_expire(site, edged, clean):

@@ -74,7 +74,7 @@ def test_a_bad_label_is_refused(by, cause):
 
 
 def test_numbers_sort_by_value():
-    for ordered in (["-45", "-15", "+0", "5", "+30"], ["s2", "s10"], ["IMG-2.jpg", "IMG-10.jpg"]):
+    for ordered in (["-45", "−30", "-15", "+0", "5", "+30"], ["s2", "s10"], ["IMG-2.jpg", "IMG-10.jpg"]):
         assert sorted(ordered[1:] + ordered[:1], key=natural) == ordered
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from edged.cli.details import ExternalId
 from edged.errors import UserError
 
 
@@ -15,7 +16,7 @@ def explain(
     name: Annotated[
         str | None, typer.Argument(metavar="[NAME]", help="Whom to compare with. Default: the best match.")
     ] = None,
-    external_id: Annotated[str | None, typer.Option(help="Which of two namesakes.")] = None,
+    external_id: ExternalId = None,
     face: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The Nth face from the left. Default: the largest.")
     ] = None,
