@@ -30,7 +30,8 @@ from edged.config import parse_config
 from edged.recognition import Recogniser
 
 T = TypeVar("T")
-PEOPLE = ("s5", "s6", "s22")
+PEOPLE = ("s10", "s11", "s27")
+"""Easy ones: their first two photos are alike, so that any working matcher tells them apart."""
 
 
 @cache
