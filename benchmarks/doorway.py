@@ -134,7 +134,9 @@ class _Sink(SinkOptions):
 
 
 @contextmanager
-def doorway(profile: str, *, real_time: bool = False, liveness: bool = True) -> Iterator[Doorway]:
+def doorway(
+    profile: str, *, real_time: bool = False, liveness: bool = True, **more: object
+) -> Iterator[Doorway]:
     """Only the cool-down is off, since the same person comes again and again."""
     parts = Doorway(real_time)
     camera = (_Watched if real_time else _Played)(url="doorway", doorway=parts, timeout_s=600)
@@ -146,7 +148,7 @@ def doorway(profile: str, *, real_time: bool = False, liveness: bool = True) -> 
             "door": {"main": door | {"relay": _Relay(doorway=parts)}},
             "sink": {"none": _Sink(doorway=parts)},
         } | ({"liveness": {}} if liveness else {})
-        with Node(parse_config(PROFILES[profile] | tables, datasets.CACHE)) as parts.node:
+        with Node(parse_config(PROFILES[profile] | tables | more, datasets.CACHE)) as parts.node:
             parts.node.observe(parts.see)
             parts.node.listen(parts.hear)
             try:

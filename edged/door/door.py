@@ -30,6 +30,7 @@ LATE_S = 3.0
 PIN_WAIT_S = 20.0
 SHOW_S = 3.0
 FORGET_S = 10.0
+DARK = 40
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -263,8 +264,8 @@ class Door:
 
     def _describe(self, step: Step) -> Screen:
         nearest = max(step.sightings, key=lambda sighting: sighting.box.area, default=None)
-        if nearest is None:
-            return screen.IDLE
+        if nearest is None:  # In the dark no face is found that could be called too dark.
+            return screen.hint("too dark") if step.frame.luma[::32, ::32].max() < DARK else screen.IDLE
         visit = self._visits.get(nearest.visit)
         if visit and visit.settled:
             return screen.SETTLED

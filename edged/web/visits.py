@@ -17,6 +17,7 @@ from edged.recognition import UNCLEAR, Verdict
 
 MAX_VISITS = 200
 KEEP_KNOWN_S = 86400.0
+_OF_A_DOOR = ("door", "event_type", "reason", "score", "threshold")
 
 
 @dataclass
@@ -38,7 +39,11 @@ class Visit:
 
 
 def _rank(verdict: Verdict) -> tuple[bool, bool, float]:
-    return verdict.person is not None, verdict.refusal is None, verdict.score or 0
+    return (
+        verdict.person is not None,
+        verdict.refusal is None,
+        (verdict.score or 0) - (verdict.threshold or 0),
+    )
 
 
 class RecentVisits:
@@ -82,9 +87,8 @@ class RecentVisits:
             visit = self._visit(event.visit, event.camera)
             visit.time = visit.time or event.time
             if event.door:
-                visit.doors.append(
-                    {"door": event.door, "event_type": event.event_type, "reason": event.reason}
-                )
+                payload = event.payload()
+                visit.doors.append({key: payload[key] for key in _OF_A_DOOR})
             # A door spends its allowance on near looks only, so it may know someone whom the camera does not.
             if event.person and event.event_type != "denied" and not visit.corrected:
                 visit.person_id = event.person.id

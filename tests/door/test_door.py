@@ -1,6 +1,10 @@
 import itertools
 
+import numpy as np
 import pytest
+
+from edged.api import Frame
+from edged.pipeline import Step
 
 
 def test_the_third_live_look_opens_the_door_once_and_after_the_record(bench):
@@ -132,3 +136,10 @@ def test_a_grant_that_cannot_be_recorded_is_a_denial(bench):
     ada = b.enrol()
     b.audit.close()
     assert (b.visit(ada), b.unlocks) == (["error"], [])
+
+
+@pytest.mark.parametrize(("brightness", "text"), [(15, "More light, please"), (90, "Look at the camera")])
+def test_a_scene_too_dark_to_find_a_face_in_asks_for_light(bench, brightness, text):
+    b = bench()
+    b.door.see(Step(Frame(np.full((48, 64, 3), brightness, np.uint8), 0), [], [], []))
+    assert b.door.screen().text == text

@@ -6,19 +6,20 @@ from typing import Any
 from fastapi import APIRouter, HTTPException
 from pydantic import Field
 
-from edged.api import Options, UserError
+from edged.api import UserError
 from edged.config.hours import Hours, Zone, parse_window
 from edged.door.door import Door
 from edged.door.rules import Rule, meaning
 from edged.door.store import GroupAccess
 from edged.gallery import Person, fold, same_name
 from edged.gallery.text import tidy
+from edged.web.body import Body
 from edged.web.console import Admin, Console, Shared
 
 router = APIRouter()
 
 
-class Access(Options):
+class Access(Body):
     group: str
     hours: Hours | None = Field(description='As in ["mon-fri 08:00-18:00"]; null for any time.')
     timezone: Zone | None = Field(default=None, description="Default: the door's.")

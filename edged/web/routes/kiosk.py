@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, HTTPException
 from pydantic import Field
 
-from edged.api import Options
 from edged.door.door import Door
 from edged.web.accounts import Caller
+from edged.web.body import Body
 from edged.web.console import Shared, signed_in
 
 router = APIRouter()
@@ -22,7 +22,7 @@ async def _door(console: Shared, caller: Annotated[Caller, Depends(signed_in)], 
 OwnDoor = Annotated[Door, Depends(_door)]
 
 
-class Pin(Options):
+class Pin(Body):
     challenge: str = Field(max_length=64)
     pin: str | None = Field(pattern=r"^[0-9]{1,12}$", description="Null cancels.")
 

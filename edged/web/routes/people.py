@@ -6,15 +6,15 @@ from fastapi import APIRouter, Query
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from edged.api import Options
 from edged.door.clock import utc_now
 from edged.gallery import Person, fold, hash_pin, parse_expiry
+from edged.web.body import Body
 from edged.web.console import Admin, Console, Shared
 
 router = APIRouter()
 
 
-class Changes(Options):
+class Changes(Body):
     """What is left out stays as it is; null clears."""
 
     name: str = ""

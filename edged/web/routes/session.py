@@ -8,8 +8,8 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import Field
 
-from edged.api import Options
 from edged.web.accounts import MAX_PASSWORD_CHARS
+from edged.web.body import Body
 from edged.web.console import Admin, Shared, token_of
 
 log = logging.getLogger(__name__)
@@ -17,7 +17,7 @@ public = APIRouter()
 router = APIRouter()
 
 
-class SignIn(Options):
+class SignIn(Body):
     name: str = Field(max_length=100)
     password: str = Field(max_length=MAX_PASSWORD_CHARS)
 

@@ -6,9 +6,10 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from edged.api import Options, UserError
+from edged.api import UserError
 from edged.gallery import Applicant, Shot
 from edged.gallery.photo import Photo
+from edged.web.body import Body
 from edged.web.console import Admin, Console, Shared
 from edged.web.routes.photos import enrol, portrait
 from edged.web.visits import MAX_VISITS, Visit
@@ -16,7 +17,7 @@ from edged.web.visits import MAX_VISITS, Visit
 router = APIRouter()
 
 
-class Correction(Options):
+class Correction(Body):
     """With neither a person nor a name: it was a stranger."""
 
     person_id: str | None = Field(default=None, description="Who it was. The picture joins their photos.")

@@ -6,9 +6,11 @@ import { badge, banner, button, card, empty, explain, heading, sentence, table, 
 const PAGE = 100;
 const KINDS = { granted: ["Let in", "good"], denied: ["Denied", "bad"], admin: ["Change", "plain"] };
 
+const who = (actor) => `by ${actor.replace(/^web:/, "").replace(/^api:/, "the program ").replace(/^cli:(.*)/, "$1 at the command line")}`;
+
 function cells(entry) {
   const what = entry.kind === "admin" ? sentence(entry.what) + (entry.detail ? `: ${entry.detail}` : "") : explain(entry.what);
-  const where = [entry.door && `Door ${entry.door}`, entry.actor].filter(Boolean).join(", ");
+  const where = [entry.door && `Door ${entry.door}`, entry.actor && who(entry.actor)].filter(Boolean).join(", ");
   return [when(entry.time), badge(...KINDS[entry.kind]), entry.person && el("b", {}, entry.person), what, el("small", {}, where)];
 }
 

@@ -39,7 +39,7 @@ async function editAccess(door, rule, groups) {
   const here = rule?.timezone ?? door.timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
   const zone = el("select", {}, [...new Set([here, ...Intl.supportedValuesOf("timeZone")])].map((name) => el("option", {}, name)));
   const more = el(".actions", {}, button("Add more hours", () => rows.append(windowRow(OFFICE_HOURS))));
-  const timed = el("fieldset.stack", {}, rows, more, field("Time zone", zone, "Hours that end before they start run past midnight."));
+  const timed = el("fieldset.stack", {}, rows, more, note("Hours that end before they start run past midnight."), field("Time zone", zone));
   const onchange = () => (timed.hidden = timed.disabled = !some.checked);
   const radio = (checked) => el("input", { type: "radio", name: "when", checked, onchange });
   const [always, some, never] = [radio(!rule?.hours), radio(rule?.hours?.length > 0), radio(rule?.hours?.length === 0)];
@@ -49,7 +49,7 @@ async function editAccess(door, rule, groups) {
     return api("PUT", `/doors/${door.name}/access`, { body: { group: group.value, hours, timezone: always.checked ? null : zone.value } });
   };
   const kinds = el(".chips", {}, choice("Any time", always), choice("Certain hours", some), choice("Never", never));
-  if (await ask(`Access to ${door.name}`, [field("Group", group), known, kinds, timed], "Save", save)) redraw();
+  if (await ask(`Access to door ${door.name}`, [field("Group", group), known, kinds, timed], "Save", save)) redraw();
 }
 
 function ruleRow(door, rule, groups) {
@@ -78,12 +78,12 @@ async function kioskLink(door) {
 function doorCard(door, groups) {
   const facts = [
     badge(`Camera ${door.camera}`),
-    door.liveness ? badge("Checks for photos", "good") : badge("A printed photo opens it", "bad"),
+    door.liveness ? badge("Checks for a live face", "good") : badge("A printed photo opens it", "bad"),
     door.pin && badge("Asks for a PIN", "good"),
-    door.relay !== "gpiod" && badge(door.relay ? `Relay: ${door.relay}` : "No relay"),
+    door.relay !== "gpiod" && badge({ fake: "Trial only: no lock is moved" }[door.relay] ?? (door.relay ? `Relay: ${door.relay}` : "Only sends messages")),
   ];
   return card(
-    door.name,
+    `Door ${door.name}`,
     el(".chips", {}, facts),
     door.trouble && banner(door.trouble),
     el("ul.rows", {}, door.access.map((rule) => ruleRow(door, rule, groups))),

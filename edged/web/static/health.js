@@ -38,7 +38,7 @@ function draw(health) {
       figure("Running for", duration(health.uptime_s)),
       figure("Message broker", health.broker == null ? "Not used" : health.broker ? "Connected" : `Offline, ${health.outbox} waiting`),
       figure("Version", health.version)),
-    card("Cameras", cameras.length ? el(".scroll", {}, table(["Camera", "State", "Frames", "Reconnections"], cameras)) : note("None.")),
+    card("Cameras", cameras.length ? el(".scroll", {}, table(["Camera", "State", "Frames", "Outages"], cameras)) : note("None.")),
     health.fleet && fleetCard(health.fleet),
   ];
 }

@@ -33,7 +33,7 @@ function accessCard(person, session) {
     return ask("Set a PIN", field("New PIN", pin, hint), "Save PIN", () => change(person, { pin: pin.value }, "PIN saved"));
   };
   const door = ([name, reason]) =>
-    el("li", {}, el(".about", {}, el("b", {}, name), reason !== "allowed" && el("small", {}, explain(reason))), reason === "allowed" ? badge("May enter now", "good") : badge("Would be denied", "bad"));
+    el("li", {}, el(".about", {}, el("b", {}, `Door ${name}`), reason !== "allowed" && el("small", {}, explain(reason))), reason === "allowed" ? badge("May enter now", "good") : badge("Would be denied", "bad"));
   const unlock = person.locked_out && button("End lock-out", () => api("DELETE", `/people/${person.id}/lockout`).then(redraw), "primary");
   const edits = !session.authority && [
     button(person.enabled ? "Pause access" : "Resume access", () => change(person, { enabled: !person.enabled }, "Saved")),

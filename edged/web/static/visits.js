@@ -7,12 +7,17 @@ import { ask, avatar, badge, button, card, choice, empty, explain, field, headin
 const number = (score) => score?.toFixed(1) ?? "–";
 const pictureOf = (visit) => visit.has_picture && `/api/visits/${visit.id}/picture`;
 
+const NO_NAME = { "below the threshold": "Not like anyone enrolled", "nobody to compare with": "Nobody was enrolled", "too small": "Too far from the camera" };
+
 function why(visit) {
   if (visit.corrected) return "Corrected by hand";
-  if (visit.person) return `Scored ${number(visit.score)}; a name needs ${number(visit.threshold)}`;
-  if (visit.reason === "below the threshold") return `Best score ${number(visit.score)}; a name needs ${number(visit.threshold)}`;
-  return `No name: ${visit.reason}`;
+  if (visit.person) return "Recognised";
+  return NO_NAME[visit.reason] ?? `No name: ${visit.reason}`;
 }
+
+// A door asks for more than a camera does, so it may deny someone whom the camera has named.
+const doorsWhy = (door, visit) => (door.reason === "unknown" && visit.person ? "Not alike enough to open a door" : explain(door.reason));
+const against = ({ score, threshold }, what) => score != null && threshold != null && el("small", {}, ` Score ${number(score)}; ${what} needs ${number(threshold)}.`);
 
 async function correct(visit, session) {
   const enrolling = visit.has_picture && !session.authority;
@@ -46,8 +51,8 @@ function details(visit, session) {
   const dialog = modal(
     visit.person?.name ?? "Unknown visitor",
     visit.has_picture && el("img.portrait", { src: pictureOf(visit), alt: "The visitor" }),
-    el("p", {}, when(visit.time), ` at ${visit.camera}, ${plural(visit.looks, "look")}. ${why(visit)}.`),
-    visit.doors.map((door) => el("p", {}, doorBadge(door), ` ${door.door}: ${explain(door.reason)}`)),
+    el("p", {}, when(visit.time), ` at ${visit.camera}, ${plural(visit.looks, "look")}. ${why(visit)}.`, against(visit, "a name")),
+    visit.doors.map((door) => el("p", {}, doorBadge(door), ` Door ${door.door}: ${doorsWhy(door, visit)}.`, against(door, "the door"))),
     visit.candidates.length > 0 && table(["Most alike", "Score"], visit.candidates.map((person) => [link(person), number(person.score)])),
     visit.candidates.length > 0 && note(`Each point of score makes a chance likeness ten times rarer. By matcher: ${matchers}.`),
     !fixable && !session.keeps_unknown && note("Pictures of unknown visitors are not kept, so they cannot be named afterwards."),
@@ -60,7 +65,7 @@ const doorBadge = (door) => (door.event_type === "granted" ? badge("Let in", "go
 function visitList(session, count) {
   const row = (visit) => {
     const door = visit.doors.at(-1);
-    const reason = !visit.corrected && door?.event_type === "denied" && door.reason !== "unknown" ? explain(door.reason) : why(visit);
+    const reason = !visit.corrected && door?.event_type === "denied" && (door.reason !== "unknown" || visit.person) ? doorsWhy(door, visit) : why(visit);
     const about = el(".about", {}, el("b", {}, visit.person?.name ?? "Unknown"), el("small", {}, reason));
     const side = el(".side", {}, door && doorBadge(door), el("small", {}, when(visit.time)));
     return el("li", {}, el("button.row", { onclick: () => details(visit, session) }, avatar(pictureOf(visit), visit.person?.name), about, side));
@@ -70,9 +75,9 @@ function visitList(session, count) {
 }
 
 export async function livePage({ session }) {
-  const cameras = session.cameras.map((camera) => card(camera, liveView(camera)));
+  const cameras = session.cameras.map((camera) => card(`Camera ${camera}`, liveView(camera)));
   const none = card(null, empty("This node has no cameras. They are added in its config file."));
-  return [heading("Live"), el(".columns.wide", {}, el(".cameras", {}, cameras.length ? cameras : none), card("Latest visits", visitList(session, 7)))];
+  return [heading("Live"), el(".columns.wide", {}, el(".cameras", {}, cameras.length ? cameras : none), card("Latest visits", visitList(session, 6)))];
 }
 
 export async function visitsPage({ session }) {

@@ -109,6 +109,7 @@ export function liveView(camera) {
     frame = view.frame;
     if (!view.picture) return;
     [picture.src, picture.hidden, message.hidden] = [view.picture, false, true];
+    node.style.setProperty("--aspect", view.width / view.height);
     fill(boxes, view.faces.map((face) => box(face, view)));
   };
   poll(node, 120, refresh, (error) => {

@@ -1,0 +1,115 @@
+"""How long the console's requests take, with a small and a large site.
+
+    python -m benchmarks.web
+
+Prints the table of docs/web.md. Needs $EDGED_DATA and $EDGED_MODELS. The figures are the CPU time of the
+daemon and a light client together, so other load matters little.
+"""
+
+import http.client
+import itertools
+import json
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+import cv2
+
+from benchmarks import datasets
+from benchmarks.doorway import Doorway, doorway
+from benchmarks.markdown import table
+from edged import samples
+from edged.api import Frame, timestamp
+from edged.door.clock import utc_now
+from edged.evaluation.samples import by_person
+from edged.pipeline import Step
+
+SIZES = (100, 1000)
+ENTRIES_EACH = 200
+VISITS = 200
+
+
+def fill(door: Doorway, size: int) -> None:
+    people = itertools.islice(by_person(datasets.lfw(odd=True)).items(), size)
+    door.enrol({name: [photos[0].path] for name, photos in people})
+    for number in range(VISITS):
+        door.play([samples.frame(samples.people[number % len(samples.people)], 1)] * 2)
+    now = timestamp(utc_now())
+    rows = [(now, person.id) for person in door.node.gallery.people()] * ENTRIES_EACH
+    with closing(sqlite3.connect(door.node.config.data_dir / "audit.db")) as db, db:
+        columns = "time, person_id, kind, what, door, score"
+        db.executemany(
+            f"INSERT INTO entries ({columns}) VALUES (?, ?, 'granted', 'allowed', 'main', 9)", rows
+        )
+
+
+def cpu_ms(work: Callable[[], object], times: int) -> str:
+    began_s = time.process_time()
+    for _ in range(times):
+        work()
+    return f"{(time.process_time() - began_s) / times * 1000:.1f}"
+
+
+def timings(door: Doorway) -> Iterator[tuple[str, str]]:
+    web = door.node.services["web"]
+    token = web.console.accounts.issue("api", "benchmark")
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    connection = http.client.HTTPConnection(web.url.removeprefix("http://"))
+
+    def ask(path: str, method: str = "GET", body: bytes | None = None) -> bytes:
+        connection.request(method, f"/api{path}", body, headers)
+        answer = connection.getresponse()
+        assert answer.status < 300, (path, answer.read())
+        return answer.read()
+
+    someone, count = door.node.gallery.people()[0], itertools.count()
+    pages = {
+        "A page of people": "/people?limit=48",
+        "A search": "/people?limit=48&q=p001",
+        "Everyone": "/people",
+        "One person": f"/people/{someone.id}",
+        "A portrait": f"/people/{someone.id}/photos/{someone.photos[0]}",
+        "Groups": "/groups",
+        "Doors": "/doors",
+        f"{VISITS} visits": "/visits",
+        "A page of the log": "/audit",
+        "Health": "/health",
+        "The kiosk, with no new frame": "/kiosk",
+    }
+    for label, path in pages.items():
+        ask(path)
+        yield label, cpu_ms(lambda path=path: ask(path), 50)
+    yield f"The whole log as CSV, {ENTRIES_EACH} entries a person", cpu_ms(lambda: ask("/audit.csv"), 1)
+
+    def change() -> None:
+        ask(f"/people/{someone.id}", "PATCH", json.dumps({"consent": str(next(count))}).encode())
+
+    yield "Changing a person", cpu_ms(change, 20)
+    photos = (cv2.imencode(".jpg", samples.frame("s5", n))[1].tobytes() for n in range(1, 6))
+    upload = f"/people/{someone.id}/photos?force=true"
+    yield "Enrolling a photo", cpu_ms(lambda: ask(upload, "POST", next(photos)), 5)
+    for width, height in ((640, 480), (1920, 1080)):
+        bgr = cv2.resize(cv2.imread(str(datasets.london("train")[0].path)), (width, height))
+
+        def view(bgr=bgr) -> None:
+            step = Step(Frame(bgr, 0, next(count)), [], [], [])
+            json.dumps(web.console.live.view("front", step, None, names=True))
+
+        yield f"Encoding a {width}x{height} frame for the live view", cpu_ms(view, 50)
+
+
+def main() -> None:
+    logging.basicConfig(level=logging.ERROR)
+    rows: dict[str, list[str]] = {}
+    for size in SIZES:
+        with doorway("neural", web={"port": 0}) as door:
+            fill(door, size)
+            for label, figure in timings(door):
+                rows.setdefault(label, [label]).append(figure)
+    print(table(["CPU time, ms", *(f"{size:,} people" for size in SIZES)], rows.values()))
+
+
+if __name__ == "__main__":
+    main()
