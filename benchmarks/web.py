@@ -14,6 +14,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from datetime import timedelta
 
 import cv2
 
@@ -36,8 +37,8 @@ def fill(door: Doorway, size: int) -> None:
     door.enrol({name: [photos[0].path] for name, photos in people})
     for number in range(VISITS):
         door.play([samples.frame(samples.people[number % len(samples.people)], 1)] * 2)
-    now = timestamp(utc_now())
-    rows = [(now, person.id) for person in door.node.gallery.people()] * ENTRIES_EACH
+    now, visitors = utc_now(), door.node.gallery.people() * ENTRIES_EACH
+    rows = [(timestamp(now - timedelta(seconds=30 * n)), person.id) for n, person in enumerate(visitors)]
     with closing(sqlite3.connect(door.node.config.data_dir / "audit.db")) as db, db:
         columns = "time, person_id, kind, what, door, score"
         db.executemany(

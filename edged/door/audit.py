@@ -4,6 +4,8 @@ import csv
 import io
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
+from functools import cache
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from edged.api import Event, rounded, timestamp
@@ -24,6 +26,7 @@ _SCHEMA = (
     "CREATE UNIQUE INDEX copied_once ON entries (revision, time) WHERE revision IS NOT NULL",
     "CREATE TABLE pruned AS SELECT '' AS before",
 )
+_FREE_TEXT = attrgetter("what", "person", "person_id", "door", "actor", "detail")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -134,13 +137,12 @@ class AuditLog:
     def csv(self, since: datetime | None = None, kind: Kind | None = None) -> Iterator[str]:
         """The log in pieces, newest first, with the byte-order mark by which spreadsheets know UTF-8."""
         yield "\ufefftime,kind,what,person,person_id,door,actor,detail,score\r\n"
-        before = None
+        before, as_text = None, cache(_as_text)  # Most cells repeat.
         while page := self.entries(5000, before=before, since=since, kind=kind):
             text = io.StringIO()
-            writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-            for e in page:
-                cells = (e.what, e.person, e.person_id, e.door, e.actor, e.detail)
-                writer.writerow((e.time, e.kind, *map(_as_text, cells), e.score))
+            csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
+                (e.time, e.kind, *map(as_text, _FREE_TEXT(e)), e.score) for e in page
+            )
             yield text.getvalue()
             before = page[-1].id
 

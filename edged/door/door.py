@@ -46,9 +46,10 @@ class Site:
     enrolled: Callable[[], int]
     """How many people each look is compared with."""
     camera_rate: float
-    deny_after_s: float = 3.0
-    stale: Callable[[], bool] = lambda: False
-    clock: Clock = field(default_factory=Clock)
+    deny_after_s: float
+    stale: Callable[[bool], bool]
+    """Given whether the clock can be trusted: whether a fleet's follower may have missed a removal."""
+    clock: Clock
 
 
 @dataclass

@@ -49,7 +49,7 @@ class Rules:
         gallery: Gallery,
         store: DoorStore,
         clock: Clock,
-        stale: Callable[[], bool] = lambda: False,
+        stale: Callable[[bool], bool],
     ) -> None:
         self._door, self._options = door, options
         self._gallery, self._store, self._clock, self._stale = gallery, store, clock, stale
@@ -90,7 +90,7 @@ class Rules:
 
     def refusal(self, person: Person) -> Reason | None:
         now = self._clock.now()
-        if self._stale():
+        if self._stale(self.clock_trusted()):
             return Reason.STALE
         if not person.enabled:
             return Reason.DISABLED

@@ -51,7 +51,7 @@ class Doors:
             enrolled=lambda: len(node.watchlist.index.people),
             camera_rate=config.decision.false_match_rate,
             deny_after_s=config.visit.unknown_after_s,
-            stale=fleet.stale if fleet else lambda: False,
+            stale=fleet.stale if fleet else lambda clock_trusted: False,
             clock=self._clock,
         )
         return {

@@ -12,6 +12,7 @@ DOOR = {"camera": "front", "allow": ["staff"]}
         (DOOR, False, "a printed photo opens this door"),
         ({"camera": "front"}, True, "allow: this is required"),
         (DOOR | {"camera": "frnt"}, True, "did you mean 'front'"),
+        (DOOR | {"camera": "bell"}, True, "needs moving pictures"),
         (DOOR | {"pin": True}, True, r"needs a \[web\] table"),
         (DOOR | {"schedule": {"staff": ["sat"]}}, True, "needs its time zone"),
         (DOOR | {"schedule": {"staf": ["sat"]}, "timezone": "UTC"}, True, "did you mean 'staff'"),
@@ -21,6 +22,10 @@ DOOR = {"camera": "front", "allow": ["staff"]}
     ],
 )
 def test_a_door_that_would_not_do_what_was_meant_is_refused(tmp_path, door, liveness, message):
-    tables = {"camera": {"front": {"url": "clip.mp4"}}, "door": {"main": door}}
+    tables = {
+        "camera": {"front": {"url": "clip.mp4"}, "bell": {"use": "mqtt", "url": "mqtt:bell"}},
+        "mqtt": {"host": "localhost"},
+        "door": {"main": door},
+    }
     with pytest.raises(UserError, match=message):
         parse_config(tables | ({"liveness": {}} if liveness else {}), tmp_path)

@@ -58,7 +58,8 @@ class Bench:
             is_live=lambda face: face.memo["live"](),
             enrolled=lambda: len(self.gallery.people()),
             camera_rate=0.001,
-            stale=lambda: self.stale,
+            deny_after_s=3,
+            stale=lambda clock_trusted: self.stale,
             clock=self.clock,
         )
         options = DoorOptions.model_validate({"camera": "front", "allow": ["staff"], **options})

@@ -12,6 +12,7 @@ from edged import samples
 from edged.api import Frame, LivenessOptions, SourceOptions
 from edged.config import parse_config
 from edged.runtime import Node
+from tests.servers import until
 
 PASSWORD = "correct horse battery"
 
@@ -45,14 +46,6 @@ class SceneLiveness(LivenessOptions):
 
     def build(self, context):
         return self.scene
-
-
-def until(condition, timeout_s=60):
-    deadline = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.03)
-    return result
 
 
 def png(bgr):

@@ -3,7 +3,8 @@ import base64
 import pytest
 
 from edged.api import load_photo
-from tests.web.site import png, until
+from tests.servers import until
+from tests.web.site import png
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from tests.web.site import PASSWORD, png, until
+from tests.servers import until
+from tests.web.site import PASSWORD, png
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect

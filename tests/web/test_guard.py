@@ -1,15 +1,12 @@
 import re
 import ssl
-from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import httpx
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from edged.api import UserError
+from tests.servers import certificate
 from tests.web.site import PASSWORD
 
 PAGE = {"X-Requested-With": "test"}
@@ -103,17 +100,10 @@ def test_a_port_in_use_is_explained(site, start):
 
 
 def test_tls(start, tmp_path):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(timezone.utc)
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "localhost")])
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-    pem = serialization.Encoding.PEM
-    (tmp_path / "cert.pem").write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem))
-    web = {"host": "localhost", "tls_cert": "cert.pem", "tls_key": "key.pem"}
+    cert, key = certificate(tmp_path, "console")
     with pytest.raises(UserError, match="cannot use"):
-        start(web=web)
-    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (tmp_path / "key.pem").write_bytes(secret)
-    trust = ssl.create_default_context(cafile=tmp_path / "cert.pem")
+        start(web={"tls_cert": cert, "tls_key": "missing.key"})
+    trust = ssl.create_default_context(cafile=cert)
     trust.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    with client(start(web=web), verify=trust, headers=PAGE) as browser:
+    with client(start(web={"tls_cert": cert, "tls_key": key}), verify=trust, headers=PAGE) as browser:
         assert "Secure" in browser.post("/api/session", json=SIGN_IN).headers["set-cookie"]
