@@ -105,7 +105,7 @@ def test_life_under_systemd(config, tmp_path):
 
 @needs_rtsp
 def test_a_stream_that_stalls_with_its_socket_open_goes_offline_and_comes_back(config, tmp_path):
-    stall(config, tmp_path, "timeout_s = 1\n")
+    stall(config, tmp_path, "timeout_s = 1.5\n")
 
 
 @needs_rtsp

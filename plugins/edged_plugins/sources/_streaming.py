@@ -51,6 +51,8 @@ def live_frames(
     deadline_s = asked_s + _KEY_FRAME_WAITS * patience_s
     for packet in container.demux(video_of(container)):
         now = clock()
+        if now - asked_s >= patience_s:  # On a timeout, FFmpeg first hands over a packet that it held.
+            raise Unavailable(f"no answer for {patience_s:g} s")
         if paced or now - asked_s > _HAD_TO_WAIT_S:
             caught_up_s = now
         elif now - caught_up_s > patience_s:

@@ -1,5 +1,6 @@
 import base64
 import hashlib
+import time
 from itertools import count
 from urllib.parse import quote
 
@@ -9,6 +10,7 @@ import pytest
 
 from edged.api import Unavailable
 from edged_plugins.sources._streaming import live_frames
+from edged_plugins.sources.rtsp import RtspOptions
 from tests.scenes import view
 from tests.servers import RtspCamera, certificate, free_port, needs_openssl, needs_rtsp, write_video
 
@@ -52,6 +54,20 @@ def test_each_fault_is_named_and_the_password_is_not(read, camera, capfd):
             read(url)
         assert "admin" not in str(caught.value)
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_stall_gives_no_stale_frame(camera):
+    options = RtspOptions(url=camera.url, username="admin", password=PASSWORD, timeout_s=1.5)
+    frames = options.build(None).frames()
+    next(frames)
+    camera.stall()
+    try:
+        stalled_s = time.monotonic()
+        with pytest.raises(Unavailable, match=r"no answer for 1\.5 s"):
+            for frame in frames:
+                assert frame.monotonic_s - stalled_s < 1.5
+    finally:
+        camera.resume()
 
 
 @needs_openssl
