@@ -21,7 +21,9 @@ from edged_plugins.neural.graph import Graph
 from edged_plugins.neural.network import Network, planes
 from edged_plugins.neural.options import RuntimeOptions
 
-DAMPING = 5
+CENTRING = 0.7
+"""The share of the mean that is taken off: all of it would give everyone unlike these people a common part."""
+DAMPING = 10
 """How strongly the directions in which pose and picture quality move everybody are shrunk."""
 RANGE_SAMPLE = 6
 """Every sixth crop is enough for the ranges."""
@@ -73,7 +75,10 @@ def fit_space(embeddings_by_condition: Sequence[Floats]) -> dict[str, Floats]:
     centre = np.concatenate(directions).mean(axis=0)
     offsets = np.array([group.mean(axis=0) - centre for group in directions])
     values, vectors = np.linalg.eigh(np.eye(len(centre)) + DAMPING * offsets.T @ offsets)
-    return {"centre": centre, "projection": (vectors / np.sqrt(values) @ vectors.T).astype(np.float32)}
+    return {
+        "centre": CENTRING * centre,
+        "projection": (vectors / np.sqrt(values) @ vectors.T).astype(np.float32),
+    }
 
 
 def main() -> None:

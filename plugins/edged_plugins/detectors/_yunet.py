@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from edged.api import Detector, Face, Pixels
-from edged_plugins.detectors._yunet_view import Hit, Window, hits_in, mean_of, padded, reduced
+from edged_plugins.detectors._yunet_view import Hit, Window, hits_in, mean_of, padded, reduced, tinted
 from edged_plugins.neural.network import Network
 
 SMALLEST_PX, LARGEST_PX = 18, 260
 """The faces that the network finds reliably."""
-HINT, LIKELY, SURE = 0.15, 0.7, 0.8
+HINT, LIKELY, SURE = 0.1, 0.7, 0.8
 """Scores. A leaning or tiny face gives only a hint in a scan. Backs of heads can be likely, but not sure."""
 MAX_HINTS = 12
 LEAN = math.radians(40)
@@ -54,10 +54,11 @@ class Yunet(Detector):
     def survey(self, bgr: Pixels) -> list[Face]:
         longest = max(bgr.shape[:2])
         small = reduced(bgr, min(1, 1920 / longest))
+        turned_px = min(max(160, round(0.8 * longest)), 640)
         searches: tuple[Callable[[], list[Hit]], ...] = (
-            lambda: self._scan(small, max(0.5, 96 / longest)),
-            lambda: self._whole(small, 0),
-            lambda: self._scan(small, 0.8) + self._whole(small, LEAN) + self._whole(small, -LEAN),
+            lambda: self._scan(small, max(0.75, 96 / longest)),
+            lambda: self._whole(small, 0, 160),
+            lambda: self._whole(small, LEAN, turned_px) + self._whole(small, -LEAN, turned_px),
         )
         hits: list[Hit] = []
         for search in searches:
@@ -85,17 +86,17 @@ class Yunet(Detector):
     def _scan(self, bgr: Pixels, scale: float) -> list[Hit]:
         """The picture at this scale, and smaller again while a face could be too large for the network."""
         view = reduced(bgr, scale)
-        hits = hits_in(self._network, padded(view), HINT)
+        hits = hits_in(self._network, padded(tinted(view)), HINT)
         if min(view.shape[:2]) > LARGEST_PX:
             hits += self._scan(view, 0.2)
         factor = max(bgr.shape[:2]) / max(view.shape[:2])
         return [hit.moved(factor, (factor - 1) * (0.5 + 0.5j)) for hit in hits]
 
-    def _whole(self, bgr: Pixels, roll: float) -> list[Hit]:
+    def _whole(self, bgr: Pixels, roll: float, side_px: int) -> list[Hit]:
         """The picture turned, with a black margin: for a face that fills it or leans far over."""
         height, width = bgr.shape[:2]
-        window = Window.at(bgr, complex(width, height) / 2, 1.3 * max(width, height), roll, 160)
-        return [hit.moved(window.factor, window.shift) for hit in hits_in(self._network, window.bgr, HINT)]
+        window = Window.at(bgr, complex(width, height) / 2, 1.3 * max(width, height), roll, side_px)
+        return [hit.moved(window.factor, window.shift) for hit in self._scan(window.bgr, 1)]
 
     def _confirmed(self, bgr: Pixels, hits: list[Hit]) -> list[Hit]:
         """The likely faces, after a closer look at the best of the doubtful ones."""

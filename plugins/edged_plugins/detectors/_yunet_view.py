@@ -15,6 +15,8 @@ Points = NDArray[np.complexfloating[Any, Any]]
 """Positions as x + iy, so that turning and scaling are one multiplication."""
 
 MIRRORED_ORDER = [1, 0, 2, 4, 3]
+GREY_SPREAD = 8
+SKIN_BGR = (0.75, 0.85, 1.1)
 
 
 class Hit(NamedTuple):
@@ -100,6 +102,15 @@ def reduced(bgr: Pixels, scale: float) -> Pixels:
     while bgr.shape[1] >= 2 * size[0] and bgr.shape[0] >= 2 * size[1]:
         bgr = cv2.resize(bgr, (bgr.shape[1] // 2, bgr.shape[0] // 2))
     return bgr if bgr.shape[1::-1] == size else cv2.resize(bgr, size)
+
+
+def tinted(view: Pixels) -> Pixels:
+    """A grey view, brightened and in the colour of skin: the network overlooks small and leaning grey faces."""
+    sample = view[::16, ::16]
+    if np.ptp(sample, axis=2).max() > GREY_SPREAD:
+        return view
+    gain = np.clip(110 / (sample.mean() + 1), 1, 3)
+    return cv2.transform(view, np.diag(SKIN_BGR) * gain)
 
 
 def padded(view: Pixels) -> Pixels:

@@ -43,7 +43,7 @@ class OwnModel(EmbeddingMatcher[Floats]):
         arranged = values.transpose(2, 0, 1) if options.layout == "nchw" else values
         return self._network(np.ascontiguousarray(arranged[None], np.float32)).ravel()
 
-    def template(self, embedding: Floats) -> Template:
+    def template(self, face: Face, embedding: Floats) -> Template:
         return {"vector": unit(embedding)}
 
     def index(self, templates: Sequence[Template]) -> Floats:
@@ -53,4 +53,4 @@ class OwnModel(EmbeddingMatcher[Floats]):
         return np.asarray(index @ probe["vector"])
 
     def pool(self, probes: Sequence[Template], weights: Floats) -> Template:
-        return self.template(weights @ self.index(probes))
+        return {"vector": unit(weights @ self.index(probes))}

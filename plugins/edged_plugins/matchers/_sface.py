@@ -1,25 +1,74 @@
-"""The `sface` matcher: a cosine, corrected so that strangers score alike in every pose and light."""
+"""The `sface` matcher: a cosine, less what the two pictures' circumstances alone would add to it.
+
+Two strangers look alike to SFace when both are in profile, blurred, dark or lit from the same side. The
+weights below level the highest stranger scores between such sets, so that one threshold suits them all.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from edged.api import Face, Floats, Pixels, Template
 from edged_plugins.neural.embedding import EmbeddingMatcher, unit
 from edged_plugins.neural.network import Network, planes
 
-CLEAR_LENGTH = 11.3
-PENALTY = 0.07
-"""SFace gives a face that it cannot make out (in profile, in the dark) a short embedding, and such embeddings
-resemble each other. So a pair loses this much for each unit by which even its longer one is short."""
+
+class Measures(NamedTuple):
+    length: float
+    """Of the embedding: SFace gives a short one to a face that it cannot make out."""
+    width: float
+    """Eye to eye over eyes to mouth: 1 from the front, 0.2 in profile."""
+    detail: float
+    brightness: float
+    """The log of the highlights, which depend less on skin colour than the mean does."""
+
+
+ENOUGH = Measures(length=12, width=0.85, detail=0.62, brightness=4.8)
+PENALTY = Measures(length=0.02, width=0.25, detail=0.3, brightness=0.15)
+"""A pair loses this much for each unit by which even its better picture falls short of `ENOUGH`."""
+USUAL_SHADING, SHADING_PENALTY = 0.55, 0.2
+"""And this much for each unit by which the two faces' shading correlates more than usual."""
+SHADING_PX = 8
+
+
+class Stack(NamedTuple):
+    """Templates, one to a row."""
+
+    vector: Floats
+    faults: Floats
+    shading: Floats
 
 
 def embedding_of(network: Network, aligned_bgr: Pixels) -> Floats:
     return np.asarray(network(planes(aligned_bgr[..., ::-1]))[0])
 
 
-class Sface(EmbeddingMatcher[tuple[Floats, Floats]]):
+def _inner_grey(face: Face) -> Floats:
+    """Without the background. SFace ignores that, so a penalty for it would spare strangers before another."""
+    return cv2.cvtColor(face.aligned()[32:104, 26:86], cv2.COLOR_BGR2GRAY).astype(np.float32)
+
+
+def _faults(face: Face, grey: Floats, embedding: Floats) -> Floats:
+    left_eye, right_eye, _, left_corner, right_corner = face.points() @ (1, 1j)
+    fine, middle, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (0.8, 1.6, 3.2))
+    found = Measures(
+        length=float(np.linalg.norm(embedding)),
+        width=2 * abs(right_eye - left_eye) / (abs(left_corner + right_corner - left_eye - right_eye) + 1e-6),
+        detail=float((fine - middle).std() / ((middle - coarse).std() + 1e-3)),
+        brightness=float(np.log1p(np.sort(fine[::2, ::2], axis=None)[-30])),
+    )
+    return np.asarray(np.maximum(np.subtract(ENOUGH, found), 0) * PENALTY, np.float32)
+
+
+def _shading(grey: Floats) -> Floats:
+    small = np.log(cv2.resize(grey, (SHADING_PX, SHADING_PX), interpolation=cv2.INTER_AREA) + 10)
+    return unit((small - small.mean()).ravel())
+
+
+class Sface(EmbeddingMatcher[Stack]):
     def __init__(self, network: Network, space: Path) -> None:
         self._network = network
         with np.load(space) as fitted:
@@ -31,21 +80,22 @@ class Sface(EmbeddingMatcher[tuple[Floats, Floats]]):
     def embed(self, crop_bgr: Pixels) -> Floats:
         return embedding_of(self._network, crop_bgr)
 
-    def template(self, embedding: Floats) -> Template:
-        vector = unit((unit(embedding) - self._centre) @ self._projection)
-        return {"vector": vector, "length": np.linalg.norm(embedding[None], axis=1)}
+    def template(self, face: Face, embedding: Floats) -> Template:
+        vector, grey = unit((unit(embedding) - self._centre) @ self._projection), _inner_grey(face)
+        return Stack(vector, _faults(face, grey, embedding), _shading(grey))._asdict()
 
-    def index(self, templates: Sequence[Template]) -> tuple[Floats, Floats]:
-        vectors = np.array([template["vector"] for template in templates], np.float32)
-        return vectors, np.concatenate([template["length"] for template in templates])
+    def index(self, templates: Sequence[Template]) -> Stack:
+        return Stack(*(np.array([each[part] for each in templates], np.float32) for part in Stack._fields))
 
-    def score(self, probe: Template, index: tuple[Floats, Floats]) -> Floats:
-        vectors, lengths = index
-        shortfall = np.maximum(CLEAR_LENGTH - np.maximum(lengths, probe["length"]), 0)
-        return np.asarray(vectors @ probe["vector"] - PENALTY * shortfall)
+    def score(self, probe: Template, index: Stack) -> Floats:
+        shared_faults = np.minimum(index.faults, probe["faults"]).sum(axis=1)
+        # Enrolment averages over the mirror image, so light from the other side counts as the same.
+        mirrored = probe["shading"].reshape(SHADING_PX, SHADING_PX)[:, ::-1].ravel()
+        shading = np.maximum(index.shading @ probe["shading"], index.shading @ mirrored)
+        shared_light = SHADING_PENALTY * np.maximum(shading - USUAL_SHADING, 0)
+        return np.asarray(index.vector @ probe["vector"] - shared_faults - shared_light)
 
     def pool(self, probes: Sequence[Template], weights: Floats) -> Template:
-        """The length stays a mean: many unclear looks do not make a clear one."""
-        vectors, lengths = self.index(probes)
-        shares = weights * lengths**2
-        return {"vector": unit(shares @ vectors), "length": shares @ lengths[:, None] / shares.sum()}
+        """Faults stay a mean: many poor looks do not make a good one."""
+        vector, faults, shading = (weights @ part for part in self.index(probes))
+        return Stack(unit(vector), faults, unit(shading))._asdict()

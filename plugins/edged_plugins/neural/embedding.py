@@ -11,7 +11,7 @@ IndexT = TypeVar("IndexT")
 
 
 def unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32)
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-20), np.float32)
 
 
 class EmbeddingMatcher(Matcher[IndexT]):
@@ -22,15 +22,15 @@ class EmbeddingMatcher(Matcher[IndexT]):
     def embed(self, crop_bgr: Pixels) -> Floats: ...
 
     @abstractmethod
-    def template(self, embedding: Floats) -> Template: ...
+    def template(self, face: Face, embedding: Floats) -> Template: ...
 
     def describe(self, face: Face) -> Template | None:
-        return self._checked(self.embed(self.crop(face)))
+        return self._checked(face, self.embed(self.crop(face)))
 
     def enrol(self, face: Face) -> Template | None:
         """Averaged with the mirror image, which doubles the cost and so is not done for probes."""
         crop = self.crop(face)
-        return self._checked((self.embed(crop) + self.embed(crop[:, ::-1])) / 2)
+        return self._checked(face, (self.embed(crop) + self.embed(crop[:, ::-1])) / 2)
 
-    def _checked(self, embedding: Floats) -> Template | None:
-        return self.template(embedding) if np.isfinite(embedding).all() and embedding.any() else None
+    def _checked(self, face: Face, embedding: Floats) -> Template | None:
+        return self.template(face, embedding) if np.isfinite(embedding).all() and embedding.any() else None
