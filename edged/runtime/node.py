@@ -111,8 +111,9 @@ class Node:
 
     @property
     def failed(self) -> bool:
-        """Whether any part of a recording went unexamined."""
-        return any(camera.failed or camera.feed.failed for camera in self._cameras.values())
+        """Whether any part of a recording went unexamined, or a sink lost its events."""
+        cameras = self._cameras.values()
+        return self.outlets.sink_failed or any(camera.failed or camera.feed.failed for camera in cameras)
 
     @property
     def progress_s(self) -> float:

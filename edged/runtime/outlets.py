@@ -81,6 +81,10 @@ class Outlets:
         lost = self._publisher.outbox.dropped if self._publisher else 0
         return lost + sum(sink.dropped for sink in self._sinks)
 
+    @property
+    def sink_failed(self) -> bool:
+        return any(sink.dropped or sink.stuck for sink in self._sinks)
+
     def check(self) -> None:
         for sink in self._sinks:
             sink.check()

@@ -18,8 +18,8 @@ class SinkQueue:
         self._sending_since_s: float | None = None
         self._closing = False
         self._thread = threading.Thread(target=self._work, name=self._part, daemon=True)
-        self._thread.start()
         self.dropped = 0
+        self._thread.start()
 
     @property
     def stuck(self) -> bool:
@@ -58,8 +58,12 @@ class SinkQueue:
 
     def _work(self) -> None:
         while (event := self._next()) is not None:
+            sent = False
             with self._troubles.contained(self._part):
                 self._sink.send(event)
+                sent = True
+            with self._changed:
+                self.dropped += not sent
         with self._troubles.contained(self._part):
             self._sink.close()
 

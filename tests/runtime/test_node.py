@@ -1,4 +1,5 @@
 import threading
+import time
 import urllib.request
 from contextlib import closing
 from itertools import islice
@@ -104,6 +105,20 @@ def test_a_faulty_detector_is_reported_and_recognition_comes_back(tmp_path, faul
     done.set()
 
 
+def test_a_pipeline_that_hangs_again_and_again_shows_no_progress_and_the_node_still_closes(tmp_path):
+    done, cameras = threading.Event(), {"front": Scripted(script=Stage("Ada"))}
+    stuck = []
+    config = configured(
+        tmp_path, camera=cameras, detector=detector_that(lambda: stuck.append(1) or done.wait())
+    )
+    with Node(config, hang_s=0.2) as node:
+        until(lambda: len(stuck) == 3 or time.monotonic() - node.progress_s > 5)
+        hung_s = time.monotonic()
+        time.sleep(0.6)
+        assert node.progress_s < hung_s and len(stuck) <= 3
+    done.set()
+
+
 def test_a_sink_that_throws_or_hangs_holds_up_no_other(tmp_path):
     good, done = [], threading.Event()
     sinks = {"throws": lambda _: 1 / 0, "hangs": lambda _: done.wait(), "good": good.append}
@@ -116,6 +131,7 @@ def test_a_sink_that_throws_or_hangs_holds_up_no_other(tmp_path):
         for _ in range(1200):
             node.publish(good[0])
         assert node.health().dropped >= 200
+        assert node.failed
     done.set()
 
 
