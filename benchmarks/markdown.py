@@ -26,6 +26,6 @@ def regenerate(page: Path, sections: Mapping[str, Callable[[], str]]) -> None:
             parser.error(f"{page.name} has no section {name}")
         began_s = time.monotonic()
         text = sections[name]().strip()
-        before, after = block.split(page.read_text(encoding="utf-8"))
+        before, after = block.split(page.read_text(encoding="utf-8"), maxsplit=1)
         page.write_text(f"{before}{text}\n{after}", encoding="utf-8")
         print(f"{name}, in {time.monotonic() - began_s:.0f} s:\n{text}\n", file=sys.stderr, flush=True)

@@ -41,6 +41,7 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     os.umask(0o077)  # Whatever we write may hold faces or names.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # Names outlast locales.
     try:
         build_app()(prog_name="edged")
     except (UserError, Unavailable) as error:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edged.api import Face
+from edged.api import Face, Floats
 
 UNCLEAR = "unclear"
 """The one refusal that doubts there is a face at all."""
@@ -13,8 +13,12 @@ MIN_CONFIDENCE = 0.5
 MIN_SIDE_PX = 24
 MIN_BRIGHTNESS = 20
 MIN_CONTRAST = 4
-MAX_SATURATED = 0.75
-MIN_SHARPNESS = 0.06
+MAX_SATURATED = 0.65
+MIN_SHARPNESS = 0.37
+"""A blur of about 2.5% of the face's width. Past it strangers look more alike than the calibration allows."""
+FINE_PX, COARSE_PX = 1.5, 4.0
+_INNER = np.s_[12:-12, 12:-12]
+"""Brows to mouth: clear of the hair, the background and the filters' borders."""
 
 
 class Quality(NamedTuple):
@@ -31,20 +35,24 @@ class Measures(NamedTuple):
     contrast: float
     saturated: float
     sharpness: float
-    """Fine detail as a share of coarse detail, which does not depend on the exposure."""
+    """Fine detail as a share of coarse detail. Exposure does not change it, and noise barely does."""
     turn: float
 
 
+def _detail(blurred: Floats, sigma_px: float) -> float:
+    return float(cv2.Laplacian(blurred, -1)[_INNER].std() * sigma_px**2)
+
+
 def measure(face: Face) -> Measures:
-    grey = cv2.cvtColor(face.aligned()[32:104, 24:88], cv2.COLOR_BGR2GRAY).astype(np.float32)
-    fine, middle, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (0.8, 1.6, 3.2))
+    grey = cv2.cvtColor(face.aligned()[26:110, 18:94], cv2.COLOR_BGR2GRAY).astype(np.float32)
+    fine, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (FINE_PX, COARSE_PX))
     left_eye, right_eye, nose, left_mouth, right_mouth = face.points() @ (1, 1j)
     eyes, mouth = (left_eye + right_eye) / 2, (left_mouth + right_mouth) / 2
     return Measures(
-        brightness=float(np.sort(coarse[::4, ::4], axis=None)[-30]),
-        contrast=float(middle.std()),
-        saturated=float((grey >= 250).mean()),
-        sharpness=float((fine - middle).std() / ((middle - coarse).std() + 1e-3)),
+        brightness=float(np.sort(coarse[_INNER][::4, ::4], axis=None)[-20]),
+        contrast=float(fine[_INNER].std()),
+        saturated=float((grey[_INNER] >= 250).mean()),
+        sharpness=_detail(fine, FINE_PX) / (_detail(coarse, COARSE_PX) + 1e-3),
         turn=float(np.clip(2 * ((nose - eyes) / (mouth - eyes + 1e-6)).imag, -1, 1)),
     )
 
@@ -60,7 +68,7 @@ def _assess(face: Face) -> Quality:
         "too flat": found.contrast < MIN_CONTRAST,
         "blurred": found.sharpness < MIN_SHARPNESS,
     }
-    size, detail = min(1.0, face.box.side / 80), min(1.0, found.sharpness / 0.5)
+    size, detail = min(1.0, face.box.side / 80), min(1.0, found.sharpness / 0.6)
     weight = face.confidence * size * detail * (1 - 0.7 * abs(found.turn))
     return Quality(
         max(weight, 1e-3), next((reason for reason, failed in faults.items() if failed), None), found.turn

@@ -120,6 +120,6 @@ def test_any_frame_rate_gives_the_same_events(player, faces, fps):
 
 
 def test_a_camera_may_change_its_resolution(player, faces):
-    sizes = [(640, 480), (320, 240), (1280, 720), (3, 2)]
+    sizes = [(640, 480), (320, 240), (1280, 960), (3, 2)]
     frames = [cv2.resize(faces.frame("s5", 2), size) for size in sizes for _ in range(8)]
     assert set(told(player.play(clip(frames)))) == set(KNOWN)

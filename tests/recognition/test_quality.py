@@ -1,0 +1,44 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from edged.config import parse_config
+from edged.recognition import Recogniser, assess
+
+
+@pytest.fixture(scope="module")
+def found(faces, tmp_path_factory):
+    config = parse_config({}, tmp_path_factory.mktemp("quality"))
+    recogniser = Recogniser(config, config.context())
+    return [recogniser.find_faces(faces.frame(person, 1))[0] for person in faces.people]
+
+
+def blurred(bgr, sigma):
+    return cv2.GaussianBlur(bgr, (0, 0), sigma)
+
+
+def noisy(bgr, deviation):
+    return np.clip(bgr + np.random.default_rng(0).normal(0, deviation, bgr.shape), 0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "refusal"),
+    [
+        (lambda bgr: bgr, None),
+        (lambda bgr: noisy(bgr, 10), None),
+        (lambda bgr: cv2.convertScaleAbs(bgr, alpha=0.3), None),
+        (lambda bgr: blurred(bgr, 8), "blurred"),
+        (lambda bgr: noisy(blurred(bgr, 9), 3), "blurred"),
+        (lambda bgr: cv2.convertScaleAbs(bgr, alpha=0.08), "too dark"),
+        (lambda bgr: cv2.convertScaleAbs(bgr, alpha=5), "too bright"),
+        (lambda bgr: cv2.convertScaleAbs(bgr, alpha=0.06, beta=120), "too flat"),
+    ],
+)
+def test_only_what_cannot_be_matched_safely_is_refused(found, spoil, refusal):
+    assert {assess(replace(face, bgr=spoil(face.bgr))).refusal for face in found} == {refusal}
+
+
+def test_a_softer_look_counts_for_less(found):
+    assert all(assess(replace(face, bgr=blurred(face.bgr, 3))).weight < assess(face).weight for face in found)
