@@ -24,8 +24,6 @@ def _year(digits: str) -> int:
 
 
 def _day(text: str, order: DateOrder | None) -> date:
-    if re.fullmatch(r"[3-7]\d{4}(\.0+)?", text):  # a spreadsheet's day count, when the cell lost its format
-        return _SERIAL_ZERO + timedelta(days=int(float(text)))
     if re.fullmatch(r"\d{8}", text):
         return date(int(text[:4]), int(text[4:6]), int(text[6:]))
     first, second, last = re.findall(r"\d+|[^\W\d]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text))
@@ -61,6 +59,11 @@ def parse_expiry(text: str, order: DateOrder | None = None, zone: tzinfo | None 
     text = " ".join(text.lower().split())
     if text in NEVER:
         return None
+    if re.fullmatch(
+        r"[3-7]\d{4}([.,]\d+)?", text
+    ):  # a spreadsheet's day count, when the cell lost its format
+        seconds = round(float(text.replace(",", ".")) * 86_400)
+        text = f"{datetime.combine(_SERIAL_ZERO, time()) + timedelta(seconds=seconds)}"
     clock = _TIME.search(text[:100])
     try:
         day = _day(text[: clock.start()] if clock else text, order)

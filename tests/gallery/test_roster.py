@@ -12,6 +12,7 @@ SAVED = {
     "excel windows": CLEAN.encode("cp1252"),
     "unicode text": "Name\tID\tGroups\tExpires\tEnabled\rJosé Müller\t007\tstaff;night\t30 Jun 2030\tTRUE\r"
     "Bo Li\t12\t\t\tFALSE\r".encode("utf-16"),
+    "pasted from a chat": f"```csv\n{CLEAN}-,-,,,\n```\n".encode(),
     "german, with a title and a total": "sep=;\nStaff list;;\n\nEmployee No.;First name;Surname;Group(s);"
     'Valid until;Status;Room\n="007";José;Müller;night|staff;30.06.2030;Active;4\n;;;\n'
     "12,0; Bo ;Li\u00a0;-;n/a;Inactive\nTotal;2\n".encode(),
@@ -92,6 +93,12 @@ def test_a_doubtful_row_fails_alone_and_says_why(edged, rows, reason):
     ran = run(edged, f"name,id,expires,pin,consent\n{rows}\nZed,99,,,yes\n")
     assert ran.status == 1 and reason in ran.out
     assert edged.names() == ["Zed"]
+
+
+def test_numbers_that_a_spreadsheet_reformatted_are_the_same_numbers(edged):
+    run(edged, "name,id,pin,expires\nAda,1007,4711,2029-11-05 08:30\nBo,2,123456,\n")
+    ran = run(edged, "name;id;pin;expires\nAda;1.007;４７１１;47427,3541666667\nBo;2;123.456;\n")
+    assert (ran.status, ran.out.count("unchanged")) == (0, 2)
 
 
 def test_one_clear_date_settles_the_order_of_the_rest(edged):

@@ -1,6 +1,5 @@
 """Brings the gallery into line with a roster."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -38,6 +37,11 @@ def _key(row: Row) -> tuple[str, str]:
         return "row", str(row.number)
 
 
+def _as_number(external_id: str) -> str:
+    """Spreadsheets drop leading zeros and group thousands."""
+    return cells.ungrouped(external_id).lstrip("0")
+
+
 def _name(row: Row) -> str:
     with suppress(UserError):
         return cells.name_in(row.cells)
@@ -72,8 +76,8 @@ class _Planner:
             raise UserError("another row has the same name, so this one needs an id")
         if (person := self._gallery.match(name, external_id)) or external_id is None:
             return person
-        for other in self._gallery.named(name):  # Spreadsheets drop leading zeros.
-            same = other.external_id and other.external_id.lstrip("0") == external_id.lstrip("0")
+        for other in self._gallery.named(name):
+            same = other.external_id and _as_number(other.external_id) == _as_number(external_id)
             if same and ("id", fold(other.external_id or "")) not in self._rows_about:
                 return other
         return None
@@ -101,11 +105,8 @@ class _Planner:
                 raise UserError("they have not consented")
             return _Plan(Applicant(name, person_id=old.id, details={"enabled": False, "consent": None}), old)
         details = {"name": name, **cells.details_in(row.cells, self._order)}
-        if not cells.blank(pin := cells.whole(row.cells.get("pin", ""), "PIN")):
-            if re.fullmatch(r"\d{1,3}", pin):
-                raise UserError("a PIN is 4 to 12 digits; if it began with 0, format its column as text")
-            if not (old and old.check_pin(pin)):
-                details["pin_hash"] = hash_pin(pin)
+        if (pin := cells.pin_in(row.cells)) and not (old and old.check_pin(pin)):
+            details["pin_hash"] = hash_pin(pin)
         try:
             shots = self._shots(row, name, external_id)
         except UserError:

@@ -1,6 +1,7 @@
 """What a roster's cells mean."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -31,6 +32,18 @@ def whole(cell: str, what: str) -> str:
     if re.fullmatch(r"\d{1,3}([, \u00a0\u202f]\d{3})+(\.00?)?", cell):
         cell = re.sub(r"[^\d.]", "", cell)
     return re.sub(r"^(\d+)[.,]00?$", r"\1", cell)
+
+
+def pin_in(cells: Mapping[str, str]) -> str | None:
+    pin = whole(unicodedata.normalize("NFKC", cells.get("pin", "")), "PIN")
+    if re.fullmatch(r"\d{1,3}", pin):
+        raise UserError("a PIN is 4 to 12 digits; if it began with 0, format its column as text")
+    return None if blank(pin) else ungrouped(pin)
+
+
+def ungrouped(cell: str) -> str:
+    """Without the points between thousands. An id is stored with them, since some ids are written so."""
+    return cell.replace(".", "") if re.fullmatch(r"\d{1,3}(\.\d{3})+", cell) else cell
 
 
 def name_in(cells: Mapping[str, str]) -> str:

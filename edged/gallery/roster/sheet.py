@@ -119,8 +119,8 @@ def read_sheet(file: IO[bytes], encoding: str | None = None) -> Sheet:
 
 
 def _row(number: int, record: list[str], fields: list[str | None], delimiter: str) -> Row | None:
-    """None for what is not a person: an empty row, a total, a comment, the headings again."""
-    filled = [cell for cell in record if cell]
+    """None for what is not a person: an empty row, a rule, a total, a comment, the headings again."""
+    filled = [cell for cell in record if re.search(r"[^\s`~=_*|:.,;+\-–—]", cell)]
     if not filled or re.fullmatch(r"#\s.*|(grand |sub)?totals?\b[\s:\d]*", filled[0], re.IGNORECASE):
         return None
     if all(_field(cell) == field for cell, field in zip(record, fields, strict=False) if field) and any(
