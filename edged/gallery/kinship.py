@@ -11,7 +11,7 @@ from edged.gallery.watchlist import Watchlist
 from edged.recognition import Stage, Subject
 
 PLAUSIBLE = 0.05
-"""A score from which two photos may well show one person. docs/gallery.md has the measurement."""
+"""A score from which two photos may well show one person. docs/people.md has the measurement."""
 
 
 def likenesses(
@@ -29,14 +29,18 @@ def likenesses(
     return np.array([watchlist.recogniser.scores(face, index).fused for face in faces], np.float64)
 
 
-def belonging(scores: NDArray[np.float64], plausible: float = PLAUSIBLE) -> NDArray[np.bool_]:
+def alike(scores: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return np.asarray((scores >= PLAUSIBLE) | np.isinf(scores))  # Abstaining is no evidence of a difference.
+
+
+def belonging(scores: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Which new faces a chain of plausible pairs links to the known photos.
 
     With no known photos, the largest linked group is the person; of equal groups, the first.
     """
     count, known = len(scores), scores.shape[1] - len(scores)
-    alike = (scores >= plausible) | np.isinf(scores)  # Abstaining is no evidence of a difference.
-    linked = alike[:, known:] | alike[:, known:].T | np.eye(count, dtype=bool)
+    pairs = alike(scores)
+    linked = pairs[:, known:] | pairs[:, known:].T | np.eye(count, dtype=bool)
     for _ in range(count.bit_length()):
         linked = linked @ linked
-    return np.asarray(linked @ alike[:, :known].any(axis=1) if known else linked[linked.sum(axis=1).argmax()])
+    return np.asarray(linked @ pairs[:, :known].any(axis=1) if known else linked[linked.sum(axis=1).argmax()])

@@ -1,0 +1,74 @@
+"""Does enrolment's "different person" refusal welcome another day, light or pose?
+
+`python -m benchmarks.enrolment` rewrites the table in docs/people.md. The refusal's limit was chosen with
+`tuning=True`, on other people.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks import datasets as data
+from benchmarks.accuracy.profiles import CLASSIC, NEURAL, Profile
+from benchmarks.markdown import DOCS, regenerate, table
+from edged.evaluation.samples import Sample, by_person, spread
+from edged.gallery.kinship import alike
+from edged.parallel import parallel_map
+
+Case = tuple[str, list[Sample], list[Sample]]
+
+
+def cases(tuning: bool = False) -> Iterator[Case]:
+    """A title, each person's one enrolled photo, and the photos then offered."""
+
+    def half(samples: list[Sample]) -> list[Sample]:
+        return data.parity(samples, odd=tuning)
+
+    def few(samples: list[Sample], count: int) -> list[Sample]:
+        return [sample for own in by_person(half(samples)).values() for sample in spread(own, count)]
+
+    london = "train" if tuning else "test"
+    front = data.london(london, "neutral_front")
+    yield "NUAA, another day", few(data.nuaa(1), 1), few(data.nuaa(2), 12)
+    yield "Yale, light from one side", half(data.yale("noglasses")), half(data.yale("leftlight|rightlight"))
+    yield (
+        "Pointing, another sitting, within 30°",
+        half(data.pointing("1")),
+        half(data.pointing("2", (-30, 0, 30))),
+    )
+    pairs = list(by_person(data.repeated(data.lfw(odd=tuning))).values())[:100]
+    yield "LFW, another year", [own[0] for own in pairs], [own[1] for own in pairs]
+    yield "London, turned 45°", front, data.london(london, "smiling.*3quarter")
+    yield "London, profile", front, data.london(london, "smiling.*profile")
+
+
+def scores(profile: Profile, known: list[Sample], offered: list[Sample]) -> tuple[NDArray, NDArray]:
+    """Of each offered face against its own person's photo, and against other people's."""
+    features = profile.features(None, shortlists=False)
+    known = [sample for sample in known if features.probe(sample)]
+    index = features.index({sample.person: [sample] for sample in known})
+    own, others = [], []
+    for sample, face in zip(offered, parallel_map(features.probe, offered), strict=True):
+        if face is not None:
+            for subject, score in zip(
+                index.people, features.recogniser.scores(face, index).fused, strict=True
+            ):
+                (own if subject.identity.id == sample.person else others).append(score)
+    return np.array(own), np.array(others)
+
+
+def refusals() -> str:
+    rows = []
+    for title, known, offered in cases():
+        rows.append([title])
+        for profile in (NEURAL, CLASSIC):
+            own, others = (~alike(pairs) for pairs in scores(profile, known, offered))
+            rows[-1] += [f"{own.sum()} of {len(own)}", f"{others.mean():.0%}"]
+    return table(
+        ["", "`neural`: own refused", "Others' caught", "`classic`: own refused", "Others' caught"], rows
+    )
+
+
+if __name__ == "__main__":
+    regenerate(DOCS / "people.md", {"refusals": refusals})

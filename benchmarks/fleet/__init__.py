@@ -1,0 +1,1 @@
+"""The fleet, on real Mosquitto with its stock queue limits. `python -m benchmarks.fleet`."""
