@@ -1,5 +1,9 @@
+import os
 import re
 import stat
+import subprocess
+import sys
+import time
 from urllib.parse import quote
 
 import pytest
@@ -56,7 +60,7 @@ def test_neural_without_models_is_written_with_the_way_to_get_them(init, path):
 
 
 def test_passwords_are_kept_private_and_never_shown(init, path):
-    camera = '/dev/v4l/admin:s3"cr\\et#{x}@127.0.0.1/main'
+    camera = 'rtsp://admin:s3"cr\\et#{x}@127.0.0.1/main'
     result = init("--camera", camera, "--mqtt", "mqtts://porch:hun/ter@2@127.0.0.1", "--node", "porch")
     config = load_config(path)
     assert tomli.loads(path.read_text())["camera"]["front"]["url"] == camera
@@ -64,6 +68,19 @@ def test_passwords_are_kept_private_and_never_shown(init, path):
     assert config.mqtt.password.get_secret_value() == "hun/ter@2"
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
     assert not re.search("s3.cr|hun/ter", result.output)
+
+
+def test_a_password_that_is_left_out_is_asked_for(path):
+    keyboard, terminal = os.openpty()
+    command = [sys.executable, "-m", "edged", "-c", path, "init", "--profile", "classic"]
+    command += ["--mqtt", "mqtt://porch@127.0.0.1"]
+    with subprocess.Popen(command, stdin=terminal, stderr=subprocess.PIPE, start_new_session=True) as process:
+        while process.poll() is None:  # The prompt discards whatever is typed before it.
+            os.write(keyboard, b"a%41 @/\n")
+            time.sleep(0.1)
+    os.close(keyboard)
+    os.close(terminal)
+    assert load_config(path).mqtt.password.get_secret_value() == "a%41 @/"
 
 
 def test_a_config_is_replaced_only_on_request_and_nothing_is_lost(init, path):

@@ -1,12 +1,15 @@
 """`edged init`."""
 
 import os
+import re
 import shlex
+import sys
 from contextlib import suppress
 from enum import Enum
 from itertools import count
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote
 
 import typer
 
@@ -18,6 +21,15 @@ SERVICE_DATA_DIR = "/var/lib/edged"
 class Profile(str, Enum):
     classic = "classic"
     neural = "neural"
+
+
+def _with_password(url: str, what: str) -> str:
+    """Asks for one that USER@HOST leaves out: a command line ends up in the history and in sudo's log."""
+    parts = re.fullmatch(r"(\w+://[^:/@]+)(@[^@]*)", url.strip())
+    if not parts or not sys.stdin.isatty():
+        return url
+    password = typer.prompt(f"The {what}'s password", "", hide_input=True, show_default=False, err=True)
+    return f"{parts[1]}:{quote(password, safe='')}{parts[2]}" if password else url
 
 
 def _camera_url(given: str) -> str:
@@ -82,7 +94,10 @@ def init(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a config, and keep a copy of it.")] = False,
 ) -> None:
-    """Write a commented, working config: ./edged.toml, or the file that -c names."""
+    """Write a commented, working config: ./edged.toml, or the file that -c names.
+
+    Give USER@HOST in a URL, without the password, to be asked for it.
+    """
     import tomli
 
     from edged import models
@@ -103,8 +118,8 @@ def init(
     for_service = path.absolute().parent == system.parent
     top = {"node": host_name(), "data_dir": SERVICE_DATA_DIR if for_service else "data", **_identity_in(path)}
     top["node"] = top["node"] if node is None else node
-    url = None if camera is None else _camera_url(camera)
-    broker = None if mqtt is None else broker_table(mqtt)
+    url = None if camera is None else _camera_url(_with_password(camera, "camera"))
+    broker = None if mqtt is None else broker_table(_with_password(mqtt, "broker"))
 
     def checked(name: str) -> Config:
         return parse_config(tomli.loads(starter(top, name, url, broker)), path.parent, "not written")
