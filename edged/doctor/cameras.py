@@ -1,0 +1,96 @@
+"""Watches each camera for a moment."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from edged.api import SourceOptions, Unavailable, UserError, without_secrets
+from edged.config import Config
+from edged.doctor.finding import Finding, advice, failed, ok
+from edged.doctor.framing import Shot, appraise, best_shot, save_marked
+from edged.recognition import Recogniser
+from edged.runtime.tap import camera_frames
+
+_MOST_KEPT = 8
+_GRACE_S = 30
+
+
+class _Watch(threading.Thread):
+    """A thread of its own, so that a camera that hangs holds up no other."""
+
+    def __init__(self, config: Config, camera: str, watch_s: float) -> None:
+        super().__init__(daemon=True)
+        self._config, self._camera, self._watch_s = config, camera, watch_s
+        self.options = config.camera[camera]
+        self.shots: list[Shot] = []
+        self.times_s: list[float] = []
+        self.error: Exception | None = None
+        patience_s = self.options.timeout_s + _GRACE_S if self.options.continuous else 0
+        self.deadline_s = time.monotonic() + watch_s + patience_s
+        self.start()
+
+    def run(self) -> None:
+        try:
+            with closing(camera_frames(self._config, self._camera)) as frames:
+                for frame in frames:
+                    self.times_s.append(frame.monotonic_s)
+                    elapsed_s = frame.monotonic_s - self.times_s[0]
+                    if elapsed_s >= self._watch_s * len(self.shots) / (_MOST_KEPT - 1):
+                        self.shots.append(Shot(frame.bgr))
+                    if elapsed_s >= self._watch_s or not self.options.continuous:
+                        return
+        except Exception as error:  # noqa: BLE001 - a plugin may raise anything
+            self.error = error
+
+    @property
+    def fps(self) -> float | None:
+        """Over the later half, since a stream often opens with a burst."""
+        later = self.times_s[len(self.times_s) // 2 :]
+        return (len(later) - 1) / (later[-1] - later[0]) if len(set(later)) > 2 else None
+
+
+def _failure(part: str, options: SourceOptions, error: Exception | None) -> Finding:
+    text = str(error) if isinstance(error, Unavailable | UserError) else repr(error)
+    if not options.live:
+        fix = "point `url` at a video file or a folder of frames, relative to the config file"
+    elif "://" in options.url:
+        fix = "check the address, user and password in `url`; see whether it plays in VLC on this network"
+    else:
+        fix = "check `url` and the cable, and that no other program holds the camera; see docs/cameras.md"
+    return failed(part, without_secrets(text) if error else "no picture came", fix)
+
+
+def _report(name: str, watch: _Watch, recogniser: Recogniser | None, frames_dir: Path) -> Iterator[Finding]:
+    part, options = f"camera {name}", watch.options
+    watch.join(max(0, watch.deadline_s - time.monotonic()))
+    if not watch.shots and not watch.error and not options.continuous:
+        fix = "it sends them only now and then: make it send one during `edged doctor --seconds 60`"
+        yield advice(part, "no picture came", fix)
+        return
+    if watch.error or not watch.shots:
+        yield _failure(part, options, watch.error)
+    if not watch.shots:
+        return
+    shot = best_shot(list(watch.shots), recogniser, options)
+    height, width = shot.bgr.shape[:2]
+    text = f"{width}x{height}" + (f" at {fps:.0f} frames a second" if (fps := watch.fps) else "")
+    path = frames_dir / f"edged-doctor-{name}.jpg"
+    try:
+        save_marked(shot, options, path)
+    except UserError as error:
+        yield advice(part, f"{text}. {error}", "give `--frames` a folder that you can write to")
+    else:
+        yield ok(part, f"{text}; see {path}")
+    yield from appraise(part, shot, options, recogniser, fps)
+
+
+def check_cameras(
+    config: Config, recogniser: Recogniser | None, frames_dir: Path, watch_s: float
+) -> Iterator[Finding]:
+    if not config.camera:
+        yield advice("camera", "there is none", "add a [camera.NAME] table with a `url`")
+    watches = {name: _Watch(config, name, watch_s) for name in config.camera}
+    for name, watch in watches.items():
+        yield from _report(name, watch, recogniser, frames_dir)

@@ -1,0 +1,23 @@
+"""What a check has to say."""
+
+from typing import Literal, NamedTuple
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "advice", "FAILED"]
+    part: str
+    text: str
+    fix: str = ""
+
+
+def ok(part: str, text: str) -> Finding:
+    return Finding("ok", part, text)
+
+
+def advice(part: str, text: str, fix: str) -> Finding:
+    """The node works, but could work better."""
+    return Finding("advice", part, text, fix)
+
+
+def failed(part: str, text: str, fix: str) -> Finding:
+    return Finding("FAILED", part, text, fix)

@@ -1,0 +1,65 @@
+"""The clock, the disk and the service."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from edged.config import Config
+from edged.doctor.finding import Finding, advice, failed, ok
+
+_LEAST_FREE_MB, _AMPLE_FREE_MB = 50, 500
+_FORGETFUL = {
+    "tmpfs": "in memory, so a reboot erases the gallery",
+    "overlay": "on an overlay, which a reboot or a new container may erase",
+}
+
+
+def check_clock(config: Config, synchronised: bool) -> Finding:
+    if synchronised:
+        return ok("clock", "synchronised with network time")
+    fix = "run `sudo timedatectl set-ntp true`, and let the node reach a time server"
+    doors = [name for name, door in config.door.items() if door.schedule and not door.trust_clock]
+    if doors:
+        text = f"not synchronised, so the door {', '.join(doors)} denies everyone who has a schedule"
+        return failed("clock", text, f"{fix}; with a battery-backed clock, set `trust_clock = true`")
+    return advice("clock", "not synchronised, so events may carry a wrong time", fix)
+
+
+def nearest_folder(path: Path) -> Path:
+    return next(folder for folder in (path, *path.parents) if os.path.isdir(folder))  # noqa: PTH112
+
+
+def file_system(folder: Path) -> str | None:
+    """Its type, where Linux tells."""
+    mounts, device = Path("/proc/self/mountinfo"), folder.stat().st_dev
+    for line in mounts.read_text(errors="replace").splitlines() if mounts.exists() else ():
+        if line.split()[2] == f"{os.major(device)}:{os.minor(device)}":
+            return line.partition(" - ")[2].split()[0]
+    return None
+
+
+def check_disk(data_dir: Path, free_bytes: int, kind: str | None) -> Finding:
+    free_mb = free_bytes // 10**6
+    text = f"{free_mb:,} MB free for {data_dir}"
+    if free_mb < _AMPLE_FREE_MB:
+        level = failed if free_mb < _LEAST_FREE_MB else advice
+        return level("disk", f"only {text}", "free some; `sudo journalctl --vacuum-size=50M` often helps")
+    if kind in _FORGETFUL:
+        return advice("disk", f"{data_dir} is {_FORGETFUL[kind]}", "put `data_dir` on a disk or a volume")
+    return ok("disk", text)
+
+
+def check_service() -> Iterator[Finding]:
+    if not Path("/run/systemd/system").is_dir():
+        return
+    command = ["systemctl", "show", "edged", "--property=ActiveState,SubState,UnitFileState,StatusText"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=False).stdout.splitlines()
+    unit = dict(line.split("=", 1) for line in lines)
+    if unit.get("ActiveState") != "active":
+        fix = "`journalctl -u edged -n 20` says why; then run `sudo systemctl restart edged`"
+        yield failed("service", f"not running ({unit.get('SubState', 'unknown')})", fix)
+    elif unit["UnitFileState"] != "enabled":
+        yield advice("service", "running, but it will not start at boot", "run `sudo systemctl enable edged`")
+    else:
+        yield ok("service", unit["StatusText"])

@@ -1,0 +1,63 @@
+"""Models, calibration and the gallery: whether this node can name anyone."""
+
+from collections.abc import Generator
+from contextlib import closing
+
+from edged.api import UserError
+from edged.config import Config
+from edged.doctor.finding import Finding, advice, failed, ok
+from edged.gallery import Gallery
+from edged.models import needed_by
+from edged.recognition import Recogniser
+from edged.recognition.calibration import SITE_FILE, Calibration
+
+
+def _models(config: Config) -> Generator[Finding, None, bool]:
+    context, files, whole = config.context(), needed_by(config), True
+    for file in files:
+        try:
+            context.model(file)
+        except (UserError, OSError) as error:
+            whole = False
+            yield failed("models", str(error), "run `edged models fetch`; offline, add `--from DIR`")
+    if whole:
+        yield ok("models", f"{len(files)} in {context.models_dir}, intact" if files else "none needed")
+    return whole
+
+
+def check_stages(config: Config) -> Generator[Finding, None, Recogniser | None]:
+    """Returns the recogniser, if it can be built."""
+    if not (yield from _models(config)):
+        return None
+    try:
+        calibration = Calibration.for_site(config.data_dir)
+    except UserError as error:
+        yield failed("calibration", str(error), f"without its {SITE_FILE} the node uses the shipped one")
+        return None
+    try:
+        recogniser = Recogniser(config, config.context(), calibration)
+        recogniser.detector()
+        if config.liveness:
+            config.liveness.build(config.context())
+    except Exception as error:  # noqa: BLE001 - a plugin may raise anything
+        text = str(error) if isinstance(error, UserError) else repr(error)
+        yield failed("stages", text, "correct that stage's table, or remove it; `edged plugins` lists others")
+        return None
+    level = advice if recogniser.fusion.can_name else failed
+    for warning in recogniser.warnings:
+        yield level("calibration", warning, "run `edged calibrate`, or go back to the default options")
+    if not recogniser.warnings:
+        chain = f"{config.detector.use} with {', '.join(config.matcher)}"
+        yield ok("calibration", f"{chain}, at a false match rate of {config.decision.false_match_rate:g}")
+    return recogniser
+
+
+def check_gallery(config: Config) -> Finding:
+    try:
+        with closing(Gallery(config.data_dir, create=False)) as gallery:
+            people = len(gallery.people())
+    except UserError as error:
+        return failed("gallery", str(error), "docs/install.md says how to restore a backup of `data_dir`")
+    if not people:
+        return advice("gallery", f"nobody is enrolled in {gallery.path}", "run `edged enroll NAME PHOTO...`")
+    return ok("gallery", f"{people} enrolled in {gallery.path}")
