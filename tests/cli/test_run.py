@@ -28,6 +28,22 @@ from tests.servers import (
 )
 
 STATUS = "edged/porch/status"
+ECHOING_NODE = """
+import dataclasses, pathlib, sys, time
+from edged.api import new_id
+from edged.config import load_config
+from edged.runtime import Node
+
+def echo(camera, step):
+    for event in step.events * 50:
+        node.publish(dataclasses.replace(event, id=new_id()))
+        time.sleep(0.002)
+
+node = Node(load_config(pathlib.Path(sys.argv[1])))
+node.observe(echo)
+with node:
+    node.wait()
+"""
 
 
 @pytest.fixture
@@ -156,11 +172,12 @@ def test_a_password_on_the_command_line_leaves_the_process_list_and_a_kill_sends
 def assert_all_arrived(daemon, heard):
     """Every event on stdout reached the subscriber in order, and any repeat is the same message."""
     decided = daemon.events()
-    until(lambda: {event["id"] for event in decided} <= {event["id"] for event in heard.events()})
+    until(lambda: {event["id"] for event in decided} <= {event["id"] for event in heard.events()}, 120)
     first = {}
     for event in heard.events():
         assert first.setdefault(event["id"], event) == event
-    assert [event for event in first.values() if event in decided] == decided
+    ids = {event["id"] for event in decided}
+    assert [event for event in first.values() if event["id"] in ids] == decided
     return len(decided), len(heard.events()) - len(first)
 
 
@@ -182,18 +199,20 @@ def test_every_event_arrives_after_the_broker_was_down_and_the_daemon_killed(con
 @pytest.mark.long
 @pytest.mark.timeout(1800)
 def test_a_hundred_kills_while_publishing_lose_no_event(config, tmp_path):
+    """Each event is published fifty times more, under new ids, so that kills fall in the middle of the work."""
     write_video(tmp_path / "a.mp4", (visit("Ada", 4) + visit(STRANGER, 4)) * 40)
-    chance, up = random.Random(0), True
+    chance, up, output = random.Random(0), True, tmp_path / "edged.out"
     with Broker(tmp_path) as broker, Subscriber(broker.port) as heard:
-        daemon = Daemon(config(broker.table + "[sink.stdout]"), "--source", tmp_path / "a.mp4")
+        path = config(broker.table + "outbox_events = 100000\n[sink.stdout]", front="a.mp4")
+        daemon = Daemon(path, wrapper=[sys.executable, "-c", ECHOING_NODE, path])
         for _ in range(100):
             if chance.random() < 0.2:
                 up = not up
                 broker.start() if up else broker.stop()
             with daemon:
-                before = len(daemon.events())
-                until(lambda: len(daemon.events()) > before)  # noqa: B023
-                time.sleep(chance.random() * 0.3)
+                before = output.stat().st_size
+                until(lambda: output.stat().st_size > before)  # noqa: B023
+                time.sleep(chance.random() * 0.1)
         if not up:
             broker.start()
         with Daemon(config(broker.table)):

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -15,6 +16,10 @@ from edged_plugins.sources._limits import MAX_FRAME_PIXELS, TOO_MANY_PIXELS
 PIXEL_LIMIT = {"max_pixels": str(MAX_FRAME_PIXELS)}
 _LUMA_FIRST = {"gray", "nv12", "nv21", *(f"yuv{j}{s}p" for j in ("", "j") for s in (420, 422, 444))}
 _ONE_CORE_PIXELS = 1920 * 1088
+# The last PyAV for Python 3.10 fails on a title that is not UTF-8 without this; later ones lack it.
+_ANY_TITLE: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if hasattr(InputContainer, "metadata_errors") else {}
+)
 
 
 class Converter:
@@ -38,6 +43,12 @@ class Converter:
         with self._lock:
             bgr = self._reformatter.reformat(picture, format="bgr24", threads=1).to_ndarray()
         return np.ascontiguousarray(np.rot90(bgr, turns))
+
+
+def open_video(url: str, settings: dict[str, str], timeout_s: float | None = None) -> InputContainer:
+    """`settings` are FFmpeg's."""
+    opened = av.open(url, "r", options=PIXEL_LIMIT | settings, timeout=timeout_s, **_ANY_TITLE)
+    return cast(InputContainer, opened)
 
 
 def pictures(container: InputContainer) -> Iterator[av.VideoFrame | None]:

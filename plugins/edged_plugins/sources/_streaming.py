@@ -7,7 +7,7 @@ import av
 from av.container import InputContainer
 
 from edged.api import Frame, Unavailable
-from edged_plugins.sources._decoding import PIXEL_LIMIT, Converter, decoded, video_of
+from edged_plugins.sources._decoding import Converter, decoded, open_video, video_of
 from edged_plugins.sources._limits import TOO_MANY_PIXELS
 from edged_plugins.sources._network import NetworkCameraOptions
 
@@ -23,8 +23,7 @@ def stream_frames(options: NetworkCameraOptions, settings: dict[str, str]) -> Ge
     address, timeout_s = options.address(), options.timeout_s
     for login in address.logins:
         try:
-            url = address.url_with(login)
-            with av.open(url, options=PIXEL_LIMIT | trust | settings, timeout=timeout_s) as container:
+            with open_video(address.url_with(login), trust | settings, timeout_s) as container:
                 yield from live_frames(container, timeout_s)
             return
         except (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError):

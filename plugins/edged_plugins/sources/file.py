@@ -23,13 +23,12 @@ class Video:
     def frames(self) -> Generator[Frame, None, None]:
         import av
 
-        from edged_plugins.sources._decoding import PIXEL_LIMIT, Converter, pictures
+        from edged_plugins.sources._decoding import Converter, open_video, pictures
 
         converter, index, damaged = Converter(), 0, 0
         now_s = turns = 0.0
         try:
-            options = PIXEL_LIMIT | {"protocol_whitelist": "file"}
-            with av.open(f"file:{self._path}", options=options) as container:
+            with open_video(f"file:{self._path}", {"protocol_whitelist": "file"}) as container:
                 previous_s = None
                 for picture in pictures(container):
                     if picture is None:

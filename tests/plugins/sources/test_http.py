@@ -30,9 +30,10 @@ def test_each_kind_of_address_works_with_each_kind_of_login(read, tmp_path, path
 def test_hls_plays_at_its_own_pace(read, tmp_path):
     video = write_video(tmp_path / "clip.mp4", [view("Ada")] * 10)
     subprocess.run(["ffmpeg", "-v", "error", "-i", video, "-c", "copy", tmp_path / "live.m3u8"], check=True)
-    with HttpCamera(folder=tmp_path) as camera:
-        frames = read(f"{camera.url}/live.m3u8")
-    assert shows_ada(frames)
+    with HttpCamera(folder=tmp_path, login=("admin", "secret")) as camera:
+        frames = read(f"{camera.url}/live.m3u8", 10, username="admin", password="secret")
+    assert shows_ada(frames[:2])
+    assert frames[-1].monotonic_s - frames[0].monotonic_s > 0.4
 
 
 @pytest.mark.parametrize(
