@@ -154,6 +154,7 @@ class Subscriber:
     def __exit__(self, *_):
         self.client.disconnect()
         self.client.loop_stop()
+        self.client.on_subscribe = self.client.on_message = None  # a cycle would keep paho's sockets open
 
     def publish(self, topic, payload, retain=False):
         self.client.publish(topic, payload, 1, retain).wait_for_publish(30)

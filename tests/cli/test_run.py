@@ -199,7 +199,7 @@ def test_every_event_arrives_after_the_broker_was_down_and_the_daemon_killed(con
 @pytest.mark.long
 @pytest.mark.timeout(1800)
 def test_a_hundred_kills_while_publishing_lose_no_event(config, tmp_path):
-    """Each event is published fifty times more, under new ids, so that kills fall in the middle of the work."""
+    """Each event is published fifty times more, under new ids, so that kills fall inside the work."""
     write_video(tmp_path / "a.mp4", (visit("Ada", 4) + visit(STRANGER, 4)) * 40)
     chance, up, output = random.Random(0), True, tmp_path / "edged.out"
     with Broker(tmp_path) as broker, Subscriber(broker.port) as heard:

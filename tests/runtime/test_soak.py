@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import closing
 from itertools import cycle
+from statistics import median
 
 import psutil
 import pytest
@@ -57,8 +58,8 @@ def assert_flat(history):
     """The last quarter against the second: the first is for warming up."""
     print("MB, threads, descriptors:", *history)
     quarter = len(history) // 4
-    for figures, slack in zip(zip(*history, strict=True), (8, 0, 0), strict=True):
-        assert min(figures[-quarter:]) <= max(figures[quarter : 2 * quarter]) + slack
+    for figures, slack in zip(zip(*history, strict=True), (12, 1, 1), strict=True):
+        assert median(figures[-quarter:]) <= median(figures[quarter : 2 * quarter]) + slack
 
 
 class Recorded(Scripted):
