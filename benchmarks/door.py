@@ -1,12 +1,10 @@
-"""The door on real faces, through the daemon: prints, swaps, 300 people, and the time to the relay.
+"""The door on real faces, through the daemon. Rewrites the tables of docs/door.md.
 
-    python -m benchmarks.door [nuaa] [swaps] [crowd] [timing] [--profile classic] [--tuning]
+    python -m benchmarks.door [prints] [swaps] [crowd] [timing] [classic]
 
-Prints the tables of docs/door.md. Needs $EDGED_NUAA, $EDGED_DATA and $EDGED_MODELS. `timing` wants idle
-cores. The exit status is 1 if the door opened for anyone it should not have.
+Needs $EDGED_NUAA, $EDGED_DATA and $EDGED_MODELS. Only `timing` wants idle cores.
 """
 
-import argparse
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,9 +17,8 @@ import numpy as np
 
 from benchmarks import datasets
 from benchmarks.doorway import FPS, Doorway, Outcome, doorway
-from benchmarks.markdown import table
+from benchmarks.markdown import DOCS, regenerate, table
 from edged.api import Box, Pixels, load_photo
-from edged.config.files import PROFILES
 from edged.evaluation.samples import Sample, by_person
 
 VISIT_FRAMES = 20
@@ -59,9 +56,8 @@ def pixels(samples: Iterable[Sample]) -> Iterator[Pixels]:
     return (load_photo(sample.path) for sample in samples)
 
 
-def recordings(live: bool, tuning: bool) -> list[Recording]:
+def recordings(live: bool) -> list[Recording]:
     samples = datasets.nuaa(1, live) + datasets.nuaa(2, live)
-    samples = datasets.parity(samples, odd=True) if tuning else samples
     return [list(frames) for _, frames in groupby(samples, lambda sample: sample.path.name[:13])]
 
 
@@ -92,8 +88,8 @@ def played(door: Doorway, visits: Iterable[Recording]) -> list[tuple[str, Outcom
     return [(visit[0].person, door.play(pixels(visit))) for visit in visits]
 
 
-def nuaa(profile: str, tuning: bool) -> Iterator[Trial]:
-    live, printed = recordings(True, tuning), recordings(False, tuning)
+def prints(profile: str) -> Iterator[Trial]:
+    live, printed = recordings(True), recordings(False)
     short = [piece for recording in printed for piece in pieces(recording, PRINT_FRAMES)]
     with doorway(profile) as door:
         door.enrol(enrolment(live, every_recording=True))
@@ -143,9 +139,9 @@ def tricks(door: Doorway, stranger: list[Pixels], photo: list[Pixels]) -> dict[s
     }
 
 
-def swaps(profile: str, tuning: bool) -> Iterator[Trial]:
+def swaps(profile: str) -> Iterator[Trial]:
     """Only the pictured person is enrolled; the next person plays the live stranger."""
-    live, printed = recordings(True, tuning), recordings(False, tuning)
+    live, printed = recordings(True), recordings(False)
     people, outcomes = enrolment(live, every_recording=True), {}
     names = sorted(people)
     with doorway(profile) as door:
@@ -166,58 +162,53 @@ def standing(sample: Sample, rng: np.random.Generator) -> Iterator[Pixels]:
         yield np.clip(shaken + rng.normal(0, 2, (*photo.shape[:2], 1)), 0, 255).astype(np.uint8)
 
 
-def enrol_crowd(door: Doorway, tuning: bool) -> tuple[dict[str, list[Sample]], list[Recording]]:
+def enrol_crowd(door: Doorway) -> tuple[dict[str, list[Sample]], list[Recording]]:
     """NUAA's people and enough of LFW's, from one photo each. Returns the latter, and the former's visits."""
-    lfw, live = by_person(datasets.lfw(odd=tuning)), recordings(True, tuning)
+    lfw, live = by_person(datasets.lfw(odd=False)), recordings(True)
     webcam = {person: photos[:1] for person, photos in enrolment(live, every_recording=False).items()}
     known = dict([pair for pair in lfw.items() if len(pair[1]) > 1][: CROWD - len(webcam)])
     door.enrol({person: [photos[0].path] for person, photos in known.items()} | webcam)
     return known, visits_of(r for r in live if r[0].path in webcam[r[0].person])
 
 
-def crowd(profile: str, tuning: bool) -> Iterator[Trial]:
+def crowd(profile: str) -> Iterator[Trial]:
     """LFW's photos are not live, so they test identity alone, with liveness off."""
     rng = np.random.default_rng(0)
     with doorway(profile, liveness=False) as door:
-        known, _ = enrol_crowd(door, tuning)
+        known, _ = enrol_crowd(door)
         others = [(name, door.play(standing(photos[1], rng))) for name, photos in known.items()]
-        yield Trial(f"{CROWD} enrolled: another LFW photo of them, liveness off", True, others)
-        lfw = by_person(datasets.lfw(odd=tuning))
-        strangers = [name for name in lfw if name not in known][: 200 if tuning else None]
+        yield Trial("Another photo of an enrolled LFW person", True, others)
+        lfw = by_person(datasets.lfw(odd=False))
+        strangers = [name for name in lfw if name not in known]
         outcomes = [(name, door.play(standing(lfw[name][0], rng))) for name in strangers]
-        yield Trial(f"{CROWD} enrolled: LFW strangers, liveness off", False, outcomes)
+        yield Trial("An LFW stranger", False, outcomes)
 
 
-def timing(profile: str, tuning: bool) -> Iterator[Trial]:
-    with doorway(profile, real_time=True) as door:
-        _, visits = enrol_crowd(door, tuning)
-        yield Trial(f"{CROWD} enrolled: live NUAA visits, in real time", True, played(door, visits))
-
-
-def main() -> None:
-    parts = {"nuaa": nuaa, "swaps": swaps, "crowd": crowd, "timing": timing}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    parser.add_argument("--profile", choices=list(PROFILES), default="neural")
-    parser.add_argument("--tuning", action="store_true", help="only the odd-numbered people")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(parts):
-        parser.error(f"no such part: {', '.join(unknown)}")
-    logging.basicConfig(level=logging.ERROR)
-    trials = {
-        name: list(parts[name](arguments.profile, arguments.tuning)) for name in arguments.parts or parts
-    }
-    every = [trial for part in trials.values() for trial in part]
+def report(trials: Iterable[Trial]) -> str:
     columns = ["Before the camera", "Opened", "Even-numbered people", "Wrong grants", "Denials"]
-    print(table(columns, [trial.row() for trial in every]))
-    if seconds := [o.took_s for trial in trials.get("timing", ()) for _, o in trial.outcomes if o.took_s]:
-        median, most, longest = np.percentile(seconds, [50, 95, 100])
-        print(
-            f"\nFirst good look to relay: median {median:.2f} s, 95th percentile {most:.2f} s, longest "
-            f"{longest:.2f} s; {sum(s < 1 for s in seconds)} of {len(seconds)} grants took under 1 s."
-        )
-    raise SystemExit(any(trial.wrong for trial in every))
+    return table(columns, [trial.row() for trial in trials])
+
+
+def timing() -> str:
+    with doorway("neural", real_time=True) as door:
+        _, visits = enrol_crowd(door)
+        trial = Trial("Live NUAA visits", True, played(door, visits))
+    seconds = [outcome.took_s for _, outcome in trial.outcomes if outcome.took_s is not None]
+    median, most, longest = np.percentile(seconds, [50, 95, 100])
+    return (
+        f"{report([trial])}\n\nFrom the first good look to the relay: median {median:.2f} s, 95th percentile "
+        f"{most:.2f} s, longest {longest:.2f} s. {sum(s < 1 for s in seconds)} of {len(seconds)} grants took "
+        "under 1 s."
+    )
 
 
 if __name__ == "__main__":
-    main()
+    logging.basicConfig(level=logging.ERROR)
+    sections = {
+        "prints": lambda: report(prints("neural")),
+        "swaps": lambda: report(swaps("neural")),
+        "crowd": lambda: report(crowd("neural")),
+        "timing": timing,
+        "classic": lambda: report(prints("classic")),
+    }
+    regenerate(DOCS / "door.md", sections)

@@ -2,7 +2,7 @@
 
     python -m benchmarks.web
 
-Prints the table of docs/web.md. Needs $EDGED_DATA and $EDGED_MODELS. The figures are the CPU time of the
+Rewrites the table of docs/web.md. Needs $EDGED_DATA and $EDGED_MODELS. The figures are the CPU time of the
 daemon and a light client together, so other load matters little.
 """
 
@@ -20,7 +20,7 @@ import cv2
 
 from benchmarks import datasets
 from benchmarks.doorway import Doorway, doorway
-from benchmarks.markdown import table
+from benchmarks.markdown import DOCS, regenerate, table
 from edged import samples
 from edged.api import Frame, timestamp
 from edged.door.clock import utc_now
@@ -101,16 +101,16 @@ def timings(door: Doorway) -> Iterator[tuple[str, str]]:
         yield f"Encoding a {width}x{height} frame for the live view", cpu_ms(view, 50)
 
 
-def main() -> None:
-    logging.basicConfig(level=logging.ERROR)
+def requests() -> str:
     rows: dict[str, list[str]] = {}
     for size in SIZES:
         with doorway("neural", web={"port": 0}) as door:
             fill(door, size)
             for label, figure in timings(door):
                 rows.setdefault(label, [label]).append(figure)
-    print(table(["CPU time, ms", *(f"{size:,} people" for size in SIZES)], rows.values()))
+    return table(["CPU time, ms", *(f"{size:,} people" for size in SIZES)], rows.values())
 
 
 if __name__ == "__main__":
-    main()
+    logging.basicConfig(level=logging.ERROR)
+    regenerate(DOCS / "web.md", {"requests": requests})
