@@ -1,5 +1,7 @@
 """The process around a node: signals, reloads and systemd."""
 
+import ctypes
+import gc
 import logging
 import os
 import signal
@@ -13,6 +15,13 @@ from edged.runtime.node import Node
 log = logging.getLogger(__name__)
 
 _EXIT_WITHIN_S = 2.6
+_M_ARENA_MAX = -8
+
+
+def _share_memory_among_threads() -> None:
+    """glibc gives threads pools of their own, which grow with each reconnection and reload."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 2)
 
 
 class Daemon:
@@ -26,6 +35,7 @@ class Daemon:
         signal.signal(signal.SIGHUP, self._ask_to_reload)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._ask_to_stop)
+        _share_memory_among_threads()
         self.node = self._build()
         self.node.start()
         try:
@@ -37,6 +47,7 @@ class Daemon:
                 if self._reloading:
                     self._reloading = False
                     self._reload()
+                    gc.collect()  # An old node holds its models in cycles, which are seldom collected.
             return 0
         finally:
             systemd.notify("STOPPING=1")

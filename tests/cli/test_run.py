@@ -8,11 +8,13 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import psutil
 import pytest
 
+from edged.gallery import Gallery
 from tests.scenes import STRANGER, configured, enrol, huge_jpeg, jpeg, said, view, visit
 from tests.servers import (
     Broker,
@@ -266,3 +268,38 @@ def test_oversized_messages_never_take_the_daemons_memory(config, tmp_path):
         until(lambda: heard.latest("edged/porch/bell/status") == b"online")
         usual_mb = peak_mb_after()
         assert peak_mb_after(bytes(120 * 2**20), huge_jpeg(), huge_jpeg(9000)) < usual_mb + 40
+
+
+@needs_rtsp
+@pytest.mark.long
+def test_the_gallery_is_followed_in_two_seconds_and_sigterm_obeyed_in_three(config, tmp_path):
+    """When it is told to stop, a visit is open and both the camera and the broker have stalled."""
+    video, took_s = write_video(tmp_path / "a.mp4", [view("Ada") for _ in range(50)]), []
+    with (
+        Broker(tmp_path) as broker,
+        Subscriber(broker.port) as heard,
+        RtspCamera(tmp_path, video) as camera,
+        Daemon(config(broker.table + "[sink.stdout]", front=camera.url)) as daemon,
+        closing(Gallery(tmp_path / "data")) as gallery,
+    ):
+
+        def noticed(people):
+            began_s = time.monotonic()
+            until(lambda: heard.events("edged/porch/health")[-1]["people"] == people)
+            took_s.append(time.monotonic() - began_s)
+
+        until(heard.events)
+        for _ in range(5):
+            ben = enrol(configured(tmp_path), "Ben")
+            noticed(2)
+            gallery.remove(ben)
+            noticed(1)
+        camera.stall()
+        broker.signal(signal.SIGSTOP)
+        began_s = time.monotonic()
+        assert daemon.stop() == 0
+        stopped_s = time.monotonic() - began_s
+    print(f"followed within {max(took_s):.2f} s, stopped in {stopped_s:.2f} s")
+    assert said(daemon.events())[-1] == ("left", "Ada")
+    assert len(list(tmp_path.glob("data/outbox/porch/*"))) == 1
+    assert max(took_s) < 2 and stopped_s < 3
