@@ -77,9 +77,18 @@ def _read(stream: IO[bytes], file: ModelFile) -> bytes:
     return bytes(content)
 
 
-def _store(content: bytes, path: Path) -> None:
+def _make_folders(context: Context) -> None:
+    """Readable by the service user whatever the umask, but for the data folder, which is private."""
+    for folder in reversed([context.models_dir, *context.models_dir.parents]):
+        if not folder.exists():
+            folder.mkdir(exist_ok=True)
+            folder.chmod(0o700 if folder == context.state_dir.parent else 0o755)
+
+
+def _store(content: bytes, name: str, context: Context) -> None:
+    path = context.models_dir / name
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        _make_folders(context)
         with tempfile.TemporaryDirectory(dir=path.parent) as aside:
             draft = Path(aside, path.name)
             with draft.open("wb") as stream:
@@ -114,7 +123,7 @@ def fetch(
     if hashlib.sha256(content).hexdigest() != file.sha256:
         fix = "copy it again from a machine that ran `edged models fetch`" if from_dir else "try again"
         raise Unavailable(f"{origin} is damaged or incomplete (its SHA-256 is not {file.sha256}); {fix}")
-    _store(content, context.models_dir / file.name)
+    _store(content, file.name, context)
     return True
 
 

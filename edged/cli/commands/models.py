@@ -22,6 +22,7 @@ def fetch(
     """Download the makers' model files, and check each against its pinned SHA-256."""
     from edged import models
     from edged.config import load_config
+    from edged.gallery.ownership import hand_over
     from edged.registry import installed, suggestion
 
     known = {stage.use: stage for stage in installed().stages if stage.models}
@@ -38,6 +39,7 @@ def fetch(
         except Unavailable as error:
             typer.echo(f"edged: {file.name} was not fetched: {error}", err=True)
             failed = True
+    hand_over(config.data_dir)
     if failed:
         if from_dir is None:
             typer.echo("On an offline node, use `edged models fetch --from DIR`.", err=True)

@@ -27,6 +27,8 @@ class Zoom(NamedTuple):
 
 
 GLANCE = Zoom(64, 1.7, careful=False)
+FOLLOW = Zoom(96, 1.8, careful=False)
+"""In a smaller window the box can grow from one frame to the next, until the face is lost."""
 STUDY = Zoom(128, 1.8, careful=True)
 
 
@@ -69,7 +71,7 @@ class Yunet(Detector):
 
     def follow(self, bgr: Pixels, previous: Face) -> Face | None:
         before = Hit.of(previous)
-        hit = self._again(bgr, before, before.roll, GLANCE)
+        hit = self._again(bgr, before, before.roll, FOLLOW)
         return _face(hit, bgr) if hit else None
 
     def refine(self, face: Face) -> Face:

@@ -26,10 +26,10 @@ class Measures(NamedTuple):
     """The log of the highlights, which depend less on skin colour than the mean does."""
 
 
-ENOUGH = Measures(length=12, width=0.85, detail=0.62, brightness=4.8)
-PENALTY = Measures(length=0.02, width=0.25, detail=0.3, brightness=0.15)
+ENOUGH = Measures(length=11.3, width=0.85, detail=0.56, brightness=4.7)
+PENALTY = Measures(length=0.015, width=0.2, detail=0.35, brightness=0.12)
 """A pair loses this much for each unit by which even its better picture falls short of `ENOUGH`."""
-USUAL_SHADING, SHADING_PENALTY = 0.55, 0.2
+USUAL_SHADING, SHADING_PENALTY = 0.6, 0.22
 """And this much for each unit by which the two faces' shading correlates more than usual."""
 SHADING_PX = 8
 

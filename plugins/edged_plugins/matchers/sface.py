@@ -23,7 +23,7 @@ class SfaceOptions(RuntimeOptions, MatcherOptions):
     """SFace: a neural embedding, scored so that strangers score alike in every pose and light."""
 
     use = "sface"
-    version = 2
+    version = 3
     models = (SFACE,)
     fitted = (RANGES, SPACE)
     neutral = MatcherOptions.neutral | {"precision"}
