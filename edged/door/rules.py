@@ -73,7 +73,11 @@ class Rules:
 
     def trouble(self) -> str | None:
         """What keeps people out who should get in."""
-        if self.clock_trusted():
+        if self._stale(trusted := self.clock_trusted()):
+            return (
+                f"Door {self._door} denies everyone until this node is in touch with its fleet's authority."
+            )
+        if trusted:
             return None
         if any(r.hours is not None for r in self.listed()) or any(p.expires for p in self._gallery.people()):
             return (

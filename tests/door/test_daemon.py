@@ -8,9 +8,11 @@ import sys
 from itertools import groupby
 
 import pytest
+from typer.testing import CliRunner
 
 from benchmarks import datasets
 from edged.api import RelayOptions
+from edged.cli import build_app
 from edged.config import load_config
 from edged.runtime import Node
 from tests.scenes import STRANGER, configured, enrol, jpeg, view, visit
@@ -121,3 +123,20 @@ def test_a_person_opens_it_and_their_printed_photo_does_not(tmp_path, models, li
     edged(config, "enroll", "Ada", datasets.nuaa(1)[0].path)
     assert decisions(map(json.loads, edged(config, "run").splitlines())) == [decision]
     assert ("unlocked" in (tmp_path / "relay.log").read_text()) == live
+
+
+def test_a_follower_that_has_never_heard_its_authority_keeps_its_door_shut(tmp_path):
+    def fleet(config, *arguments, typed=None):
+        arguments = ["-c", str(config), "fleet", *arguments]
+        return CliRunner().invoke(build_app(), arguments, input=typed, catch_exceptions=False).stdout
+
+    office, porch, table = tmp_path / "office.toml", tmp_path / "porch.toml", Broker(tmp_path).table
+    office.write_text(f'node = "office"\ndata_dir = "office"\n{table}')
+    write_video(tmp_path / "clip.mp4", [view()])
+    porch.write_text(
+        f'node = "porch"\n{table}[camera.front]\nurl = "clip.mp4"\n{DOOR}without_liveness = true'
+    )
+    fleet(office, "init")
+    fleet(porch, "join", "-", typed=fleet(office, "invite"))
+    with Node(load_config(porch)) as node:
+        assert "denies everyone" in node.health().troubles["door main"]

@@ -83,3 +83,4 @@ def test_a_stale_gallery_denies_everyone(bench):
     b = bench()
     b.stale = True
     assert b.visit(b.enrol()) == ["gallery stale"]
+    assert "denies everyone" in b.door.rules.trouble()

@@ -6,7 +6,7 @@ import { badge, banner, button, card, empty, explain, heading, sentence, table, 
 const PAGE = 100;
 const KINDS = { granted: ["Let in", "good"], denied: ["Denied", "bad"], admin: ["Change", "plain"] };
 
-const who = (actor) => `by ${actor.replace(/^web:/, "").replace(/^api:/, "the program ").replace(/^cli:(.*)/, "$1 at the command line")}`;
+const who = (actor) => `by ${actor.replace(/^fleet$/, "the main node").replace(/^web:/, "").replace(/^api:/, "the program ").replace(/^cli:(.*)/, "$1 at the command line")}`;
 
 function cells(entry) {
   const what = entry.kind === "admin" ? sentence(entry.what) + (entry.detail ? `: ${entry.detail}` : "") : explain(entry.what);

@@ -14,7 +14,7 @@ function fleetCard(fleet) {
   const lag = (node) => (node.lag === 0 ? "Up to date" : node.lag == null ? "Not known" : `${plural(node.lag, "change")} behind`);
   const row = (node) => [
     [el("b", {}, node.node), node.role === "authority" && [" ", badge("Main")]],
-    state(node),
+    [state(node), node.troubles.map((text) => el("p.note.trouble", {}, text))],
     lag(node),
     String(node.people ?? "–"),
     node.version,
