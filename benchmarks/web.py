@@ -3,7 +3,7 @@
     python -m benchmarks.web
 
 Rewrites the table of docs/web.md. Needs $EDGED_DATA and $EDGED_MODELS. The figures are the CPU time of the
-daemon and a light client together, so other load matters little.
+daemon and a light client together.
 """
 
 import http.client
@@ -11,7 +11,9 @@ import itertools
 import json
 import logging
 import sqlite3
+import statistics
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import timedelta
@@ -47,10 +49,9 @@ def fill(door: Doorway, size: int) -> None:
 
 
 def cpu_ms(work: Callable[[], object], times: int) -> str:
-    began_s = time.process_time()
-    for _ in range(times):
-        work()
-    return f"{(time.process_time() - began_s) / times * 1000:.1f}"
+    """The median."""
+    each_s = timeit.repeat(work, timer=time.process_time, repeat=times, number=1)
+    return f"{statistics.median(each_s) * 1000:.1f}"
 
 
 def timings(door: Doorway) -> Iterator[tuple[str, str]]:
@@ -82,7 +83,7 @@ def timings(door: Doorway) -> Iterator[tuple[str, str]]:
     for label, path in pages.items():
         ask(path)
         yield label, cpu_ms(lambda path=path: ask(path), 50)
-    yield f"The whole log as CSV, {ENTRIES_EACH} entries a person", cpu_ms(lambda: ask("/audit.csv"), 1)
+    yield f"The whole log as CSV, {ENTRIES_EACH} entries a person", cpu_ms(lambda: ask("/audit.csv"), 3)
 
     def change() -> None:
         ask(f"/people/{someone.id}", "PATCH", json.dumps({"consent": str(next(count))}).encode())
@@ -108,7 +109,7 @@ def requests() -> str:
             fill(door, size)
             for label, figure in timings(door):
                 rows.setdefault(label, [label]).append(figure)
-    return table(["CPU time, ms", *(f"{size:,} people" for size in SIZES)], rows.values())
+    return table(["Median CPU time, ms", *(f"{size:,} people" for size in SIZES)], rows.values())
 
 
 if __name__ == "__main__":
