@@ -18,7 +18,7 @@ _EXIT_WITHIN_S = 2.6
 _M_ARENA_MAX = -8
 
 
-def _share_memory_among_threads() -> None:
+def share_memory_among_threads() -> None:
     """glibc gives threads pools of their own, which grow with each reconnection and reload."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_ARENA_MAX, 2)
@@ -35,7 +35,7 @@ class Daemon:
         signal.signal(signal.SIGHUP, self._ask_to_reload)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._ask_to_stop)
-        _share_memory_among_threads()
+        share_memory_among_threads()
         self.node = self._build()
         self.node.start()
         try:

@@ -15,6 +15,7 @@ import pytest
 from edged.api import Frame
 from edged.gallery import Gallery
 from edged.runtime import Node
+from edged.runtime.daemon import share_memory_among_threads
 from edged.runtime.tap import camera_frames
 from tests.scenes import (
     STRANGER,
@@ -69,6 +70,7 @@ class Recorded(Scripted):
 def test_a_hundred_thousand_frames_with_faults(tmp_path):
     """One camera puts every one of those frames through the pipeline, beside three live ones that fail."""
     logging.getLogger("edged").propagate = False  # pytest would keep each record, and its traceback's frames
+    share_memory_among_threads()  # as the daemon does
     chance, allowed, history = random.Random(0), threading.Semaphore(0), []
     film = [frame for who in ("Ada", STRANGER, "Ben") for frame in visit(who, 20) + [view()] * 66]
 
