@@ -1,1 +1,1 @@
-"""Fits the parameters that the classic stages ship with: `python -m benchmarks.fit_classic [PART...]`."""
+"""Fits the parameters that the classic stages ship with: `python -m benchmarks.fit_classic [--only PART]`."""

@@ -4,8 +4,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from benchmarks.fit_classic.lamps import shading
 from benchmarks.fit_classic.people import SIDE_PX, Portrait
 from edged.api import Floats, Pixels
+from edged_plugins.classic.crops import blur
+from edged_plugins.classic.frontal import SHAPE, resample
+from edged_plugins.classic.landmarks import turn_of
 
 _HALF = SIDE_PX // 2
 _Y, _X = np.mgrid[:_HALF, :_HALF].astype(np.float32) * 2
@@ -115,6 +119,12 @@ def through_camera(grey: Floats, random: Generator, harshness: float = 1.0) -> P
     return cv2.resize(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE), (SIDE_PX, SIDE_PX))
 
 
+def _before_clutter(grey: Floats, from_centre: Floats, random: Generator) -> Floats:
+    outside = np.clip((from_centre - 1) * 8, 0, 1)
+    scene = cv2.resize(clutter(random, _HALF), grey.shape) * np.float32(random.uniform(0.3, 3))
+    return grey + cv2.resize(outside, grey.shape) * (scene - grey)
+
+
 def copy_of(portrait: Portrait, random: Generator, harshness: float = 1.0) -> Portrait:
     """The same person on another day. The landmarks stay where they are."""
     grey, points = portrait.grey.astype(np.float32), portrait.points
@@ -123,9 +133,7 @@ def copy_of(portrait: Portrait, random: Generator, harshness: float = 1.0) -> Po
     if random.random() < 0.7:
         grey = grey * _shading(points, random)
     if random.random() < 0.6:
-        outside = np.clip((_from_centre(points, random.uniform(46, 60), 78) - 1) * 8, 0, 1)
-        scene = cv2.resize(clutter(random, _HALF), grey.shape) * np.float32(random.uniform(0.3, 3))
-        grey = grey + cv2.resize(outside, grey.shape) * (scene - grey)
+        grey = _before_clutter(grey, _from_centre(points, random.uniform(46, 60), 78), random)
     return portrait._replace(grey=through_camera(grey, random, harshness))
 
 
@@ -144,3 +152,34 @@ def turned(portrait: Portrait, random: Generator, yaw: float, pitch: float) -> P
         column, row = points.round().astype(int).T
         points = portrait.points + depth[row, column, None] * flow
     return portrait._replace(grey=grey, points=points)
+
+
+def _room_light(points: Floats, random: Generator) -> Floats:
+    if abs(turn_of(points)) > 0.2:
+        return _shading(points, random)
+    step_px, corner = 1.6, (-72, -62)
+    y, x = np.mgrid[corner[1] : 98 : step_px, corner[0] : 73 : step_px].astype(np.float32)
+    on_grid = np.column_stack([(SHAPE - corner) / step_px, np.ones(5)])
+    matrix = np.linalg.lstsq(on_grid, points, rcond=None)[0].T
+    return cv2.warpAffine(shading(x, y, random), matrix, (SIDE_PX, SIDE_PX), borderMode=cv2.BORDER_REPLICATE)
+
+
+def another_day(portrait: Portrait, random: Generator) -> Portrait:
+    """A closer imitation than `copy_of`, for matchers, which look at finer detail than the landmarks do."""
+    moved = turned(portrait, random, *random.normal(0, (0.15, 0.18)).clip(-0.4, 0.4))
+    points, size = moved.points, moved.grey.shape
+    twitch = cv2.resize(random.standard_normal((10, 10, 2), np.float32), size, interpolation=cv2.INTER_CUBIC)
+    grey = resample(moved.grey.astype(np.float32), np.indices(size, np.float32).T + 0.7 * twitch)
+    if random.random() < 0.2 and np.ptp(points[:2, 0]) > 20:
+        grey = _with_glasses(grey, points, random)
+    if random.random() < 0.8:
+        grey = grey * _room_light(points, random)
+    if random.random() < 0.6:  # Slanting light embosses the face's own relief.
+        sigma = random.uniform(1, 3)
+        slopes = np.gradient(blur(np.log(grey + 8), sigma))
+        grey = grey * np.exp(np.tensordot(random.normal(0, sigma / 2, 2), slopes, 1)).astype(np.float32)
+    if random.random() < 0.5:  # Cameras sharpen.
+        grey = grey + np.float32(random.uniform(0, 1.2)) * (grey - blur(grey, random.uniform(1, 4)))
+    if random.random() < 0.4:
+        grey = _before_clutter(grey, _from_centre(points, random.uniform(50, 62), 82), random)
+    return moved._replace(grey=through_camera(grey, random, 0.7))

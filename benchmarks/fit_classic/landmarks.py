@@ -112,9 +112,8 @@ def _fit_judge(faces: Floats, others: Floats) -> Floats:
         working = (odds + (is_face - chance) / spread)[:, None]
         judge = _ridge(features, working, weights, 4e-5 / weights.sum())[:, 0]
         odds = features @ judge
-    print(
-        f"confidence: keeps {(odds[is_face] > 0).mean():.3f} of faces, {(odds[~is_face] > 0).mean():.3f} of others"
-    )
+    kept = odds > 0
+    print(f"confidence: keeps {kept[is_face].mean():.3f} of faces, {kept[~is_face].mean():.3f} of others")
     return judge
 
 

@@ -1,16 +1,16 @@
 """The people on whom shipped parameters may be fitted, with landmarks labelled by YuNet."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from edged.api import Floats, Pixels, load_photo, similarity, warp
-from edged_plugins.classic.landmarks import UNIT_SHAPE, mirrored
+from benchmarks import datasets as data
+from edged.api import Face, Floats, Pixels, load_photo, similarity, warp
+from edged_plugins.classic.frontal import centring
+from edged_plugins.classic.landmarks import UNIT_SHAPE, box_around, mirrored
 
-ORL_PEOPLE = (1, 2, 3, 4, 7, 8, 9, 13, 14, 15, 17, 19, 20, 21, 23, 24, 25, 28, 29, 30)
 SIDE_PX = 192
 EYES_TO_MOUTH_PX = 42
 
@@ -23,20 +23,18 @@ class Portrait(NamedTuple):
     grey: Pixels
     points: Floats
 
+    def face(self) -> Face:
+        return Face(cv2.cvtColor(self.grey, cv2.COLOR_GRAY2BGR), box_around(self.points), self.points)
+
     def mirror(self) -> "Portrait":
         return self._replace(grey=cv2.flip(self.grey, 1), points=mirrored(self.points, SIDE_PX))
 
 
 def files() -> list[Path]:
     """London's training half and ORL's fitting people."""
-    data = Path(os.environ["EDGED_DATA"])
-    folders = sorted((data / "london").iterdir())[::2] + [data / "orl" / f"s{n}" for n in ORL_PEOPLE]
-    return [file for folder in folders for file in sorted(folder.iterdir())]
-
-
-def _centring(points: Floats, eyes_to_mouth_px: float, side_px: int) -> Floats:
-    scale = eyes_to_mouth_px / np.linalg.norm(points[:2].mean(axis=0) - points[3:].mean(axis=0))
-    return np.column_stack([np.eye(2) * scale, side_px / 2 - scale * points.mean(axis=0)])
+    orl = [sample for sample in data.orl() if sample.person in data.ORL_FITTING]
+    samples = sorted(orl, key=lambda sample: (int(sample.person[1:]), sample.path))
+    return [sample.path for sample in data.london("train") + samples]
 
 
 def _label(yunet: cv2.FaceDetectorYN, bgr: Pixels, matrix: Floats) -> Floats | None:
@@ -50,7 +48,7 @@ def _label(yunet: cv2.FaceDetectorYN, bgr: Pixels, matrix: Floats) -> Floats | N
 
 
 def portraits() -> list[Portrait]:
-    model = Path(os.environ["EDGED_MODELS"]) / "face_detection_yunet_2023mar.onnx"
+    model = data.folder("EDGED_MODELS") / "face_detection_yunet_2023mar.onnx"
     yunet = cv2.FaceDetectorYN.create(str(model), "", (160, 160), 0.5)
     found = []
     for file in files():
@@ -61,9 +59,9 @@ def portraits() -> list[Portrait]:
         rough = _label(yunet, bgr, whole)
         if rough is None:
             continue
-        labels = [_label(yunet, bgr, _centring(rough, size, 160)) for size in (27, 32, 37)]
+        labels = [_label(yunet, bgr, centring(rough, size, 160)) for size in (27, 32, 37)]
         points = np.mean([label for label in labels if label is not None] or [rough], axis=0)
-        matrix = _centring(points, EYES_TO_MOUTH_PX, SIDE_PX)
+        matrix = centring(points, EYES_TO_MOUTH_PX, SIDE_PX)
         grey = warp(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), matrix, (SIDE_PX, SIDE_PX), cv2.BORDER_REPLICATE)
         found.append(Portrait(file.parent.name, file.stem, grey, points @ matrix[:, :2].T + matrix[:, 2]))
     return found

@@ -4,3 +4,4 @@ from pathlib import Path
 
 FITTED = Path(__file__).parent / "fitted"
 """Parameters fitted by `benchmarks/fit_classic`."""
+DESCRIPTORS = FITTED / "descriptors.npz"

@@ -51,6 +51,13 @@ def _distinct(faces: Iterable[Face]) -> list[Face]:
     return kept
 
 
+def _brightened(grey: Pixels) -> Pixels:
+    """The cascades skip windows of little contrast. A lit face in a dark scene must not burn out, though."""
+    brightest = cv2.blur(grey, (WINDOW_PX // 2, WINDOW_PX // 2)).max()
+    gain = min(110 / (grey.mean() + 1), 220 / (float(brightest) + 1), 4)
+    return cv2.convertScaleAbs(grey, alpha=max(gain, 1))
+
+
 class HaarDetector(Detector):
     def __init__(self, *, profiles: bool) -> None:
         self._frontal = load_cascade("frontalface_alt2")
@@ -114,8 +121,7 @@ class HaarDetector(Detector):
         matrix[:, 2] += size / 2 - middle
         grey = cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)
         grey = warp(grey, matrix, (int(size[0]), int(size[1])), cv2.BORDER_REPLICATE)
-        # The cascades skip windows of little contrast, and so would never find a face in dim light.
-        grey = cv2.convertScaleAbs(grey, alpha=float(np.clip(110 / (grey.mean() + 1), 1, 4)))
+        grey = _brightened(grey)
         back = np.linalg.inv(matrix[:, :2]).T
         for mirror in (False, True) if search.profiles else (False,):
             picture = cv2.flip(grey, 1) if mirror else grey

@@ -22,9 +22,8 @@ def direction_maps(picture: Floats, contrast_px: int = 0, floor: float = 0.0) ->
         contrast = cv2.blur(parts[2], (contrast_px, contrast_px)) + np.float32(floor)
         parts = [part / contrast for part in parts]
     maps = cv2.merge(parts).reshape(-1, 3) @ _BINS
-    return np.asarray(cv2.threshold(maps.reshape(len(picture), -1), 0, 0, cv2.THRESH_TOZERO)[1]).reshape(
-        *picture.shape, DIRECTIONS
-    )
+    positive = cv2.threshold(maps.reshape(len(picture), -1), 0, 0, cv2.THRESH_TOZERO)[1]
+    return np.asarray(positive, np.float32).reshape(*picture.shape, DIRECTIONS)
 
 
 def cell_weights(centres: ArrayLike, cell_px: float, length: int) -> Floats:
@@ -38,3 +37,12 @@ def pool(maps: Floats, rows: Floats, columns: Floats) -> Floats:
     height, width, channels = maps.shape
     bands = (rows.reshape(-1, height) @ maps.reshape(height, -1)).reshape(*rows.shape[:-1], width, channels)
     return columns[..., None, :, :] @ bands
+
+
+def ridge_maps(picture: Floats, contrast_px: int, floor: float) -> Floats:
+    """(height, width, 8): valleys, then ridges, across four directions, divided as in `direction_maps`."""
+    xx, yy, xy = (cv2.Sobel(picture, cv2.CV_32F, x, 2 - x, scale=0.25) for x in (2, 0, 1))
+    bends = [xx, (xx + yy) / 2 + xy, yy, (xx + yy) / 2 - xy]
+    contrast = cv2.blur(np.abs(bends).mean(axis=0), (contrast_px, contrast_px)) + np.float32(floor)
+    bends = [bend / contrast for bend in bends]
+    return np.asarray(np.maximum(cv2.merge([*bends, *(-bend for bend in bends)]), 0))

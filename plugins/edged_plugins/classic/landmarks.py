@@ -1,4 +1,4 @@
-"""Five landmarks by supervised descent (Xiong and De la Torre 2013): a few linear steps on gradient histograms."""
+"""Five landmarks by supervised descent (Xiong and De la Torre 2013): linear steps on gradient histograms."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -56,7 +56,9 @@ def observe(grey: Pixels, points: Floats, step: Step) -> tuple[Floats, Floats]:
     """Features of the face and of each landmark, and the 2x2 matrix from their crop back to the picture."""
     matrix = similarity(points, UNIT_SHAPE * step.face_px + (SIDE_PX - 1) / 2)
     crop = cv2.LUT(warp(grey, matrix, (SIDE_PX, SIDE_PX), cv2.BORDER_REPLICATE), _LOG)
-    maps = direction_maps(cv2.GaussianBlur(crop, (3, 3), 0), contrast_px=13, floor=0.01)
+    maps = direction_maps(
+        np.asarray(cv2.GaussianBlur(crop, (3, 3), 0), np.float32), contrast_px=13, floor=0.01
+    )
     placed = points @ matrix[:, :2].T + matrix[:, 2]
     columns, rows = cell_weights(placed.T[..., None] + _CELLS * step.cell_px, step.cell_px, SIDE_PX)
     histograms = np.concatenate([pool(maps, _GRID, _GRID).ravel(), pool(maps, rows, columns).ravel()])
@@ -66,14 +68,14 @@ def observe(grey: Pixels, points: Floats, step: Step) -> tuple[Floats, Floats]:
 
 
 def turn_of(points: Floats) -> float:
-    """How far the nose is from the face's middle line: 0 in front, about 0.45 at 45°; negative to the left."""
+    """How far the nose is from the face's middle line: 0 in front, about 0.33 at 45°, negative leftwards."""
     left_eye, right_eye, nose, left_mouth, right_mouth = (points @ (1, 1j)).tolist()
     down = (left_mouth + right_mouth - left_eye - right_eye) / 2
     return float(-((nose - (left_eye + right_eye) / 2) / (down or 1)).imag)
 
 
 def evidence(grey: Pixels, points: Floats) -> Floats:
-    """What the confidence rests on. Frontal and turned faces, mirrored to one side, have weights of their own."""
+    """What the confidence rests on. Frontal and turned faces, mirrored to one side, are weighed apart."""
     turn = turn_of(points)
     if turn < 0:
         grey, points = cv2.flip(grey, 1), mirrored(points, grey.shape[1])

@@ -10,6 +10,7 @@ class HaarOptions(DetectorOptions):
     """Viola-Jones cascades for frontal faces and both profiles, with five landmarks. Needs no download."""
 
     use = "haar"
+    version = 2
     fitted = (FITTED / "landmarks.npz",)
     neutral = DetectorOptions.neutral | {"profiles"}
 
