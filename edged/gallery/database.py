@@ -30,21 +30,51 @@ class Database:
     """One connection, shared by threads. `path` None is an empty database in memory."""
 
     def __init__(self, path: Path | None, schema: Sequence[str], version: int, *, sync: str = "FULL") -> None:
-        self.path = path
+        self.path, self._layout = path, (schema, version, sync)
         self.lock = threading.RLock()
         with self._explained():
             if path is not None and not path.exists():
                 private_dir(path.parent)
                 path.touch(mode=0o600)
                 inherit_owner(path)  # SQLite gives its journals the same owner and mode.
+        self._open()
+
+    def _open(self) -> None:
+        """On a full disk SQLite cannot make its journal's index. It can still read, with one in memory."""
+        self._unwritable: UserError | None = None
+        try:
+            self._connect(self.path or ":memory:")
+        except UserError as error:
+            if self.path is None or not _out_of_room(error.__cause__):
+                raise
+            try:
+                self._connect(f"{self.path.absolute().as_uri()}?mode=ro&readonly_shm=1")
+            except UserError:
+                raise error from None
+            finally:
+                self._unwritable = error
+
+    def _connect(self, target: Path | str) -> None:
+        with self._explained():
             self._db = sqlite3.connect(
-                path or ":memory:", timeout=BUSY_S, isolation_level=None, check_same_thread=False
+                target,
+                timeout=BUSY_S,
+                isolation_level=None,
+                check_same_thread=False,
+                uri=isinstance(target, str),
             )
         try:
-            self._prepare(schema, version, sync)
+            self._prepare(*self._layout)
         except UserError:
             self._db.close()
             raise
+
+    def _need_writable(self) -> None:
+        if self._unwritable:
+            self._db.close()
+            self._open()
+        if self._unwritable:
+            raise self._unwritable
 
     def _prepare(self, schema: Sequence[str], version: int, sync: str) -> None:
         for setting in (f"synchronous = {sync}", "secure_delete = ON", "temp_store = MEMORY"):
@@ -109,6 +139,7 @@ class Database:
             if self.writing:
                 yield self._db
                 return
+            self._need_writable()
             self._db.execute("BEGIN IMMEDIATE")
             try:
                 yield self._db
@@ -118,6 +149,8 @@ class Database:
 
     def empty_journal(self) -> None:
         """The journal keeps old versions of pages, and so whatever was just deleted."""
+        with self.lock:
+            self._need_writable()
         self._insist("PRAGMA wal_checkpoint(TRUNCATE)", (0,))
 
     def copy_to(self, other: "Database") -> None:
@@ -127,6 +160,10 @@ class Database:
     def close(self) -> None:
         with self.lock:
             self._db.close()
+
+
+def _out_of_room(error: BaseException | None) -> bool:
+    return any(word in str(error) for word in ("full", "space", "I/O"))
 
 
 def _advice(path: Path | None, error: Exception) -> str:

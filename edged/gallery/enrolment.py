@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from edged.api import Face, UserError
+from edged.api import Face, Template, UserError
 from edged.gallery.kinship import belonging, likenesses
 from edged.gallery.person import MAX_PHOTOS, Person
 from edged.gallery.photo import Photo
@@ -92,7 +92,9 @@ class _Wave:
         self._checks_identity = not force and self._recogniser.fusion.can_name
         self._earlier: Index | None = None
         self._newcomers: dict[str, Subject] = {}
-        self._recent = self._recogniser.index((), watchlist.load)
+        self._made: dict[tuple[str, str], Template | None] = {}
+        self._load = watchlist.loader_with(self._made)  # The cores wait while this wave's index is kept up.
+        self._recent = self._recogniser.index((), self._load)
 
     def enrol(self, applicants: Sequence[Applicant]) -> Iterator[Enrolment]:
         jobs = ((applicant, shot) for applicant in applicants for shot in applicant.shots)
@@ -151,7 +153,9 @@ class _Wave:
             person = self._gallery.add(photos, actor=self._actor, **details)
         else:
             return Enrolment(None, False, outcomes)
-        self._watchlist.keep([entry for ready in accepted for entry in ready.templates])
+        entries = [entry for ready in accepted for entry in ready.templates]
+        self._watchlist.keep(entries)
+        self._made |= {entry[:2]: entry[2] for entry in entries}
         if photos and self._checks_identity:
             self._newcomers[person.id] = Subject(person.identity, person.photos)
         return Enrolment(person, old is None, outcomes, before=old)
@@ -190,9 +194,7 @@ class _Wave:
             return self._gallery.get(owners[0])
         if self._earlier is None:
             return None
-        self._recent = self._recogniser.index(
-            list(self._newcomers.values()), self._watchlist.load, self._recent
-        )
+        self._recent = self._recogniser.index(list(self._newcomers.values()), self._load, self._recent)
         candidates = ready.candidates + self._recogniser.judge(ready.face, self._recent).candidates
         best = max(candidates, key=lambda candidate: candidate.score, default=None)
         people = len(self._earlier.people) + len(self._newcomers)

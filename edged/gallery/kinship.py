@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from edged.api import Face, Identity, Template
+from edged.api import Face, Identity
 from edged.gallery.templates import Entry
 from edged.gallery.watchlist import Watchlist
-from edged.recognition import Stage, Subject
+from edged.recognition import Subject
 
 PLAUSIBLE = 0.05
 """A score from which two photos may well show one person. docs/people.md has the measurement."""
@@ -18,12 +18,7 @@ def likenesses(
     watchlist: Watchlist, known: Sequence[str], faces: Sequence[Face], templates: Sequence[Sequence[Entry]]
 ) -> NDArray[np.float64]:
     """(new faces, known photos + new faces): each pair's score; -inf where no matcher can say."""
-    fresh = {entry[:2]: entry[2] for entries in templates for entry in entries}
-
-    def load(stage: Stage, keys: Sequence[str]) -> list[Template | None]:
-        pairs = [(stage.fingerprint, key) for key in keys]
-        return [fresh[pair] if pair in fresh else watchlist.load(stage, pair[1:])[0] for pair in pairs]
-
+    load = watchlist.loader_with({entry[:2]: entry[2] for entries in templates for entry in entries})
     keys = [*known, *(entries[0][1] for entries in templates)]
     index = watchlist.recogniser.index([Subject(Identity(key, ""), (key,)) for key in keys], load)
     return np.array([watchlist.recogniser.scores(face, index).fused for face in faces], np.float64)

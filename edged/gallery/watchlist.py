@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
 from edged.api import Face, Template, UserError
@@ -12,6 +12,7 @@ from edged.gallery.store import Gallery
 from edged.gallery.templates import Entry
 from edged.parallel import parallel_map
 from edged.recognition import Evidence, Recogniser, Stage, Subject, Verdict
+from edged.recognition.index import TemplateLoader
 
 log = logging.getLogger(__name__)
 
@@ -120,3 +121,12 @@ class Watchlist:
                 self.keep(entries)
                 found[key] = entries[0][2]
         return [found.get(key) or self._uncached.get((stage.fingerprint, key)) for key in keys]
+
+    def loader_with(self, at_hand: Mapping[tuple[str, str], Template | None]) -> TemplateLoader:
+        """As `load`, but these, by fingerprint and photo, are not looked for on the disk."""
+
+        def load(stage: Stage, keys: Sequence[str]) -> list[Template | None]:
+            pairs = [(stage.fingerprint, key) for key in keys]
+            return [at_hand[pair] if pair in at_hand else self.load(stage, pair[1:])[0] for pair in pairs]
+
+        return load

@@ -223,7 +223,7 @@ def test_a_hundred_kills_while_publishing_lose_no_event(config, tmp_path):
     assert "Ada" in edged(tmp_path / "edged.toml", "people", "list").stdout
 
 
-@pytest.mark.parametrize("full_at_start", [False, pytest.param(True, marks=pytest.mark.xfail)])
+@pytest.mark.parametrize("full_at_start", [False, True])
 def test_a_full_disk_is_explained_and_recognition_goes_on(config, tmp_path, full_at_start):
     if subprocess.run("unshare -Urm true", shell=True, capture_output=True).returncode:
         pytest.skip("needs a mount namespace of its own")

@@ -69,11 +69,12 @@ def test_three_daemons_with_different_matchers_learn_and_forget_together(site, o
     porch, gate = site("porch", "[matcher.ps]\n"), site("gate", "")
     daemons = {node: stack.enter_context(Daemon(node.config)) for node in (office, porch, gate)}
     assert join(porch, office).status == join(gate, office).status == 0
-    for name, person in [("Ada Lovelace", "s6"), ("Bo", "s5")]:
-        assert office("enroll", name, office.photo(person, 4)).status == 0
+    for name, person in [("Ada Lovelace", "s5"), ("Bo", "s22")]:
+        assert office("enroll", name, office.save("photo.png", faces.frame(person, 1))).status == 0
+    ada = office.save("ada.png", faces.frame("s5", 1))
     for node in (porch, gate):
         until(lambda node=node: len(node.names()) == 2)
-        assert node.identified(node.photo("s6", 4), node.photo("s40", 1)) == ["Ada Lovelace", None]
+        assert node.identified(ada, node.photo("s40", 1)) == ["Ada Lovelace", None]
     until(
         lambda: [(n["healthy"], n["lag"], n["people"]) for n in status(porch).values()] == [(True, 0, 2)] * 3
     )
@@ -87,7 +88,7 @@ def test_three_daemons_with_different_matchers_learn_and_forget_together(site, o
 
     # She stands before its camera from the first frame after its return.
     assert b"Lovelace" in gate.stored_bytes()
-    video = write_video(gate.folder / "ada.mp4", [faces.frame("s6", 4)] * 15)
+    video = write_video(gate.folder / "ada.mp4", [faces.frame("s5", 1)] * 15)
     with gate.config.open("a") as config:
         config.write("[sink.stdout]\n")
     returned = stack.enter_context(Daemon(gate.config, "--source", video))

@@ -55,9 +55,9 @@ FORMS = {
 
 @pytest.mark.parametrize("name", FORMS)
 def test_any_form_of_photo_enrols_like_a_clean_one(edged, faces, name):
-    FORMS[name](Image.fromarray(faces.frame("s6", 4)), edged.folder / name)
+    FORMS[name](Image.fromarray(faces.frame("s5", 1)), edged.folder / name)
     assert edged("enroll", "Ada", edged.folder / name).status == 0
-    assert edged.identified(edged.save("clean.png", faces.frame("s6", 4))) == ["Ada"]
+    assert edged.identified(edged.save("clean.png", faces.frame("s5", 1))) == ["Ada"]
 
 
 def test_a_face_that_fills_the_picture_is_found(edged, faces):
@@ -209,7 +209,7 @@ def test_a_camera_gives_spaced_looks_at_one_person_or_says_why_not(edged, faces)
         frames = (Frame(bgr, index / 4, index) for index, bgr in enumerate(pictures))
         return [shot.label for shot in capture(frames, recogniser, patience_s=1)]
 
-    assert shots([pair(faces, 2)] + [faces.frame("s6", 4)] * 9) == ["frame 1", "frame 3"]
+    assert shots([pair(faces, 2)] + [faces.frame("s5", 1)] * 9) == ["frame 1", "frame 3"]
     with pytest.raises(Unavailable, match="several people"):
         shots([pair(faces, 2), faces.blank()])
     with pytest.raises(Unavailable, match="no face"):

@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -122,6 +123,40 @@ def test_a_disk_that_takes_no_more_gives_a_clear_error_and_loses_nothing(edged):
     ran = subprocess.run(command, capture_output=True, text=True)
     assert ran.returncode == 2 and "disk is full" in ran.stderr and "Traceback" not in ran.stderr
     assert edged.names() == edged.identified(edged.photo("s6", 4)) == ["Ada"]
+
+
+ON_A_FULL_DISK = """
+import sys
+from pathlib import Path
+from edged.api import UserError
+from edged.gallery import Gallery
+
+data, filler = Path(sys.argv[1]), Path(sys.argv[1], "filler")
+first = Gallery(data)
+first.add(name="Ada")
+first.close()
+try:
+    filler.write_bytes(bytes(2**21))
+except OSError:
+    gallery = Gallery(data)
+print(*(person.name for person in gallery.people()))
+try:
+    gallery.add(name="Bo")
+except UserError as error:
+    print(error)
+filler.unlink()
+gallery.add(name="Cy")
+print(*(person.name for person in gallery.people()))
+"""
+
+
+def test_a_gallery_opens_on_a_full_disk_and_is_writable_once_there_is_room(tmp_path):
+    mounted = ["unshare", "-Urm", "sh", "-c", 'mount -t tmpfs -o size=1m none "$0" && exec "$@"', tmp_path]
+    if not shutil.which("unshare") or subprocess.run([*mounted, "true"], capture_output=True).returncode:
+        pytest.skip("needs a mount namespace of its own")
+    command = [*mounted, sys.executable, "-c", ON_A_FULL_DISK, tmp_path]
+    before, refusal, after = subprocess.check_output(command, text=True).splitlines()
+    assert (before, after) == ("Ada", "Ada Cy") and "disk is full" in refusal
 
 
 def test_templates_keep_their_types_and_shapes():
