@@ -16,7 +16,9 @@ SMALLEST_PX, LARGEST_PX = 18, 260
 HINT, LIKELY, SURE = 0.1, 0.7, 0.8
 """Scores. A leaning or tiny face gives only a hint in a scan. Backs of heads can be likely, but not sure."""
 MAX_HINTS = 12
-LEAN = math.radians(40)
+LEAN, UPRIGHT = math.radians(40), math.radians(3)
+UNDERSTATED = 2
+"""A face leans at least this many times as far as the network says."""
 
 
 class Zoom(NamedTuple):
@@ -76,13 +78,17 @@ class Yunet(Detector):
 
     def refine(self, face: Face) -> Face:
         hit = Hit.of(face)
-        for _ in range(3):  # The network understates a lean, so a leaning face takes several steps.
-            before, found = hit, self._again(face.bgr, hit, hit.roll, STUDY)
+        roll = hit.roll
+        for _ in range(4):
+            before, found = hit, self._again(face.bgr, hit, roll, STUDY)
             if found is None:
                 return Face(face.bgr, face.box, face.landmarks, 0.0)
-            hit = found
-            if abs(hit.roll - before.roll) < 0.15 and abs(math.log(hit.side / before.side)) < 0.2:
+            hit, lean = found, math.remainder(found.roll - roll, math.tau)
+            # Seen from the side a face seems to lean however it is turned, and chasing that misaligns it.
+            upright, understated = (UPRIGHT, UNDERSTATED) if hit.frontal else (3 * UPRIGHT, 1)
+            if abs(lean) < upright and abs(math.log(hit.side / before.side)) < 0.2:
                 break
+            roll += understated * lean
         return _face(hit, face.bgr)
 
     def _scan(self, bgr: Pixels, scale: float) -> list[Hit]:

@@ -41,6 +41,11 @@ class Hit(NamedTuple):
         left_eye, right_eye, _, left_corner, right_corner = self.points.tolist()
         return cmath.phase((left_corner + right_corner - left_eye - right_eye) / 1j)
 
+    @property
+    def frontal(self) -> bool:
+        """Turned by less than about 35°: the eyes have not yet closed in on each other."""
+        return bool(abs(self.points[1] - self.points[0]) > 0.8 * abs(self.points[3:].mean() - self.points[:2].mean()))
+
     def moved(self, factor: complex, shift: complex) -> "Hit":
         return Hit(
             self.centre * factor + shift, self.size * abs(factor), self.points * factor + shift, self.score

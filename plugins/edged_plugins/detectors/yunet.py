@@ -16,7 +16,7 @@ class YunetOptions(RuntimeOptions, DetectorOptions):
     """YuNet: a small neural detector with five landmarks."""
 
     use = "yunet"
-    version = 2
+    version = 4
     models = (YUNET,)
 
     def build(self, context: Context) -> Detector:
