@@ -44,7 +44,9 @@ class Hit(NamedTuple):
     @property
     def frontal(self) -> bool:
         """Turned by less than about 35°: the eyes have not yet closed in on each other."""
-        return bool(abs(self.points[1] - self.points[0]) > 0.8 * abs(self.points[3:].mean() - self.points[:2].mean()))
+        return bool(
+            abs(self.points[1] - self.points[0]) > 0.8 * abs(self.points[3:].mean() - self.points[:2].mean())
+        )
 
     def moved(self, factor: complex, shift: complex) -> "Hit":
         return Hit(
