@@ -22,7 +22,7 @@ from edged_plugins.neural.network import Network, planes
 from edged_plugins.neural.options import RuntimeOptions
 
 CENTRING = 0.7
-"""The share of the mean that is taken off: all of it would give everyone unlike these people a common part."""
+"""The share of the mean that is taken off: all of it would give other populations a common part."""
 DAMPING = 10
 """How strongly the directions in which pose and picture quality move everybody are shrunk."""
 RANGE_SAMPLE = 6

@@ -112,7 +112,7 @@ def reduced(bgr: Pixels, scale: float) -> Pixels:
 
 
 def tinted(view: Pixels) -> Pixels:
-    """A grey view, brightened and in the colour of skin: the network overlooks small and leaning grey faces."""
+    """A grey view, brightened and in the colour of skin: the network overlooks small grey faces."""
     sample = view[::16, ::16]
     if np.ptp(sample, axis=2).max() > GREY_SPREAD:
         return view

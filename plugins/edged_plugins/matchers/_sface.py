@@ -47,7 +47,7 @@ def embedding_of(network: Network, aligned_bgr: Pixels) -> Floats:
 
 
 def _inner_grey(face: Face) -> Floats:
-    """Without the background. SFace ignores that, so a penalty for it would spare strangers before another."""
+    """Without the background. SFace ignores that, so sharing one does not raise a stranger's score."""
     return cv2.cvtColor(face.aligned()[32:104, 26:86], cv2.COLOR_BGR2GRAY).astype(np.float32)
 
 
