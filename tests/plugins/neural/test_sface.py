@@ -1,0 +1,80 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from edged.api import load_photo
+from edged_plugins.matchers._sface import Measures
+from edged_plugins.matchers.sface import SfaceOptions
+
+
+@pytest.fixture(scope="module")
+def sface(context):
+    return SfaceOptions().build(context)
+
+
+@pytest.fixture(scope="module")
+def london(data_sets, find):
+    """The first people of the training half."""
+    return lambda view, count=1: [
+        find(load_photo(path))
+        for path in sorted((data_sets / "london").glob(f"*/{view}.jpg"))[: 2 * count : 2]
+    ]
+
+
+def scores(matcher, probes, enrolled):
+    index = matcher.index([matcher.enrol(face) for face in enrolled])
+    return np.array([matcher.score(matcher.describe(face), index) for face in probes])
+
+
+def test_each_fault_is_seen_in_the_picture_that_has_it(sface, london):
+    def faults(face):
+        return Measures(*sface.describe(face)["faults"])
+
+    [clear], [profile] = london("neutral_front"), london("neutral_left_profile")
+    assert not any(faults(clear))
+    assert faults(profile).width > 0.08
+    assert faults(replace(clear, bgr=cv2.GaussianBlur(clear.bgr, (0, 0), 5))).detail > 0.02
+    assert faults(replace(clear, bgr=clear.bgr // 3)).brightness > 0.04
+
+
+def test_only_a_fault_of_both_pictures_costs_anything(sface, london):
+    clear = sface.describe(london("neutral_front")[0])
+    poor = {**clear, "faults": np.array([0.1, 0, 0, 0], np.float32)}
+    otherwise_poor = {**clear, "faults": np.array([0, 0.1, 0, 0], np.float32)}
+    [usual] = sface.score(clear, sface.index([clear]))
+    found = sface.score(poor, sface.index([clear, otherwise_poor, poor]))
+    assert found == pytest.approx([usual, usual, usual - 0.1], abs=1e-5)
+
+
+def test_strangers_in_profile_score_no_higher_than_from_the_front(sface, london):
+    def high(view):
+        people = london(view, 20)
+        return np.quantile(scores(sface, people, people)[~np.eye(20, dtype=bool)], 0.97)
+
+    assert high("neutral_left_profile") < high("neutral_front") + 0.05
+
+
+def test_the_background_does_not_enter_the_penalties(sface, london):
+    [face] = london("neutral_front")
+    bgr = np.zeros_like(face.bgr)
+    face.box.cut(bgr)[:] = face.box.cut(face.bgr)
+    assert sface.describe(replace(face, bgr=bgr))["shading"] @ sface.describe(face)["shading"] > 0.99
+
+
+def test_pooled_looks_score_higher_than_the_average_look(sface, find, faces):
+    for person in faces.people[:4]:
+        index = sface.index([sface.enrol(find(faces.frame(person, 1)))])
+        looks = [sface.describe(find(faces.frame(person, number))) for number in (4, 6, 8, 10)]
+        pooled = sface.score(sface.pool(looks, np.full(4, 0.25, np.float32)), index)
+        assert pooled > np.mean([sface.score(look, index) for look in looks]) + 0.02
+
+
+def test_the_precisions_share_one_calibration_and_agree(context, sface, find, faces):
+    exact = SfaceOptions(precision="float")
+    assert exact.fingerprint() == SfaceOptions().fingerprint()
+    enrolled, probes = ([find(faces.frame(person, n)) for person in faces.people] for n in (1, 2))
+    difference = scores(sface, probes, enrolled) - scores(exact.build(context), probes, enrolled)
+    assert abs(difference.mean()) < 0.005
+    assert difference.std() < 0.015
