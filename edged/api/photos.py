@@ -14,8 +14,11 @@ MAX_PHOTO_PIXELS = 110_000_000
 FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "GIF", "TIFF", "BMP", "PPM")
 
 
-def load_photo(source: Path | bytes, max_pixels: int = MAX_PHOTO_PIXELS) -> Pixels:
-    """A photo as upright 8-bit BGR, whatever its format, mode or file name."""
+def load_photo(source: Path | bytes, max_pixels: int = MAX_PHOTO_PIXELS, min_side_px: int = 0) -> Pixels:
+    """A photo as upright 8-bit BGR, whatever its format, mode or file name.
+
+    With `min_side_px`, a JPEG may come smaller, down to that, which is several times quicker.
+    """
     import pillow_heif
     from PIL import Image, ImageOps, UnidentifiedImageError
 
@@ -29,6 +32,8 @@ def load_photo(source: Path | bytes, max_pixels: int = MAX_PHOTO_PIXELS) -> Pixe
         ) as image:
             if image.width * image.height > max_pixels:
                 raise UserError(f"larger than the limit of {max_pixels // 10**6} megapixels")
+            if min_side_px and image.format in ("JPEG", "MPO"):
+                image.draft(None, (min_side_px, min_side_px))
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
                 grey: Pixels = (np.asarray(image) >> 8).astype(np.uint8)

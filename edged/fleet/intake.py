@@ -109,7 +109,8 @@ class Intake:
                 try:
                     parcel = Parcel.decode(content)
                 except UserError as error:
-                    raise Unreadable(f"a record is {error}; does this node need an upgrade?") from None
+                    self.unreadable = f"a record is {error}; does this node need an upgrade?"
+                    continue
                 if tag_of(parcel.person) == self.lacking[key]:
                     arrived[key] = parcel
         if not arrived:
@@ -122,7 +123,7 @@ class Intake:
         for key in arrived:
             del self.lacking[key]
             self.outdated.discard(key)
-        self.unreadable = None
+        self.unreadable = self.unreadable if self.lacking else None
         self._progress()
 
     def _stop_asking(self, keys: list[str]) -> None:

@@ -51,17 +51,22 @@ class Member:
         else:
             self._node.troubles.clear("fleet")
 
-    def catch_up(self, within_s: float) -> bool:
-        """Apply removals and changes, unless the broker is away. Returns whether there were any."""
-        role, deadline_s, revision = self._role, time.monotonic() + within_s, self._node.gallery.revision
+    def catch_up(self, patience_s: float, wholly: bool) -> bool:
+        """Apply removals and changes or, `wholly`, all there is. Returns whether there was anything."""
+        role, gallery = self._role, self._node.gallery
+        deadline_s, first = time.monotonic() + patience_s, gallery.revision
         while isinstance(role, Follower) and time.monotonic() < deadline_s:
             self._station.wake.clear()
+            before, intake = gallery.revision, role.intake
             self.step()
+            if wholly and gallery.revision != before:
+                deadline_s = time.monotonic() + patience_s
             away = self._link.tried.is_set() and not self._link.ready.is_set()
-            if away or role.intake.unreadable or (role.intake.manifest and not role.intake.outdated):
+            waiting = (intake.lacking or role.stale()) if wholly else intake.outdated
+            if away or intake.unreadable or (intake.manifest and not waiting):
                 break
             self._station.wake.wait(0.02)
-        return self._node.gallery.revision != revision
+        return gallery.revision != first
 
     def stale(self, clock_trusted: bool = True) -> bool:
         if isinstance(self._role, Follower):

@@ -23,9 +23,11 @@ class Fleet:
         self._wake, self._closing = threading.Event(), threading.Event()
         with node.troubles.contained("fleet sync"):
             self._follow_membership()
-            if self._member and self._member.catch_up(CATCH_UP_S):
-                # Before any camera starts, so that whoever was removed meanwhile is never named again.
-                node.watchlist.refresh(within_s=0)
+            # Before any camera starts, so that whoever was removed meanwhile is never named again.
+            # A recording waits for nobody, so for that everyone has to be here.
+            recorded = not all(camera.live for camera in node.config.camera.values())
+            if self._member and self._member.catch_up(CATCH_UP_S, wholly=recorded):
+                node.watchlist.refresh(within_s=None if recorded else 0)
         self._thread = threading.Thread(target=self._run, name="fleet", daemon=True)
         self._thread.start()
 

@@ -4,14 +4,16 @@ import hashlib
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import cv2
 import numpy as np
 
 from edged.api import MAX_PHOTO_BYTES, Box, Face, Pixels, UserError, load_photo
-from edged.gallery.photo import Photo
+from edged.gallery.photo import MAX_FACE_PX, Photo
 from edged.recognition import UNCLEAR, Recogniser, assess
 
 SIMILAR_SIZE = 0.6
 """A second face whose side is less than this share of the largest's is a bystander's."""
+GLANCE_PX = 720
 
 Refusal = Literal["no face", "several faces", "someone else", "different person"]
 
@@ -45,8 +47,10 @@ class Shot(NamedTuple):
         """`number` picks a face, counting from the left."""
         if isinstance(self.picture, Face):
             return Photo.cut(self.picture, source, recogniser.detector_fingerprint)
-        bgr = load_photo(self.picture) if isinstance(self.picture, Path | bytes) else self.picture
-        faces = recogniser.find_faces(bgr)
+        if isinstance(self.picture, Path | bytes):
+            bgr, faces = _searched(self.picture, recogniser, glance=number is None)
+        else:
+            bgr, faces = self.picture, recogniser.find_faces(self.picture)
         if not force and (not faces or assess(faces[0]).refusal == UNCLEAR):
             raise Refused("no face", "no face was found")
         if not faces:
@@ -60,6 +64,21 @@ class Shot(NamedTuple):
 def rivals(faces: list[Face]) -> list[Face]:
     """The faces, of a list that starts with the largest, that could be the photo's subject."""
     return [face for face in faces if face.box.side >= SIMILAR_SIZE * faces[0].box.side]
+
+
+def _searched(picture: Path | bytes, recogniser: Recogniser, glance: bool) -> tuple[Pixels, list[Face]]:
+    """A phone's portrait has far more pixels than a crop keeps, so a small copy is tried first."""
+    if not glance:
+        bgr = load_photo(picture)
+        return bgr, recogniser.find_faces(bgr)
+    small = load_photo(picture, min_side_px=GLANCE_PX)
+    if (step := min(small.shape[:2]) // GLANCE_PX) > 1:
+        small = cv2.resize(small, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+    faces = recogniser.find_faces(small)
+    portrait = len(rivals(faces)) == 1 and faces[0].box.side >= MAX_FACE_PX and not assess(faces[0]).refusal
+    if portrait or min(small.shape[:2]) < GLANCE_PX or (bgr := load_photo(picture)).shape == small.shape:
+        return small, faces
+    return bgr, recogniser.find_faces(bgr)
 
 
 def _chosen(faces: list[Face], force: bool, number: int | None) -> Face:

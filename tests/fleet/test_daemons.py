@@ -97,6 +97,23 @@ def test_three_daemons_with_different_matchers_learn_and_forget_together(site, o
     assert b"Lovelace" not in gate.stored_bytes()
 
 
+def test_a_new_follower_waits_for_its_people_before_it_plays_a_recording(site, office, faces):
+    office("enroll", "Ada", office.save("ada.png", faces.frame("s5", 1)))
+    write_video(office.folder / "ada.mp4", [faces.frame("s5", 1)] * 5)
+    porch = site("porch", f'[matcher.asift]\n[camera.front]\nurl = "{office.folder}/ada.mp4"\n')
+    join(porch, office)
+    with running(office):
+        until(lambda: status(office)["office"]["online"])
+        node, events = running(porch), []
+        node.listen(events.append)
+        with node:
+            assert node.wait(60)
+    assert [(event.event_type, event.person.name) for event in events] == [
+        ("recognized", "Ada"),
+        ("left", "Ada"),
+    ]
+
+
 def test_a_follower_refuses_every_local_edit_and_says_where_to_make_it(site, office):
     add(office, "Ada")
     office("people", "export", office.folder / "all")

@@ -9,8 +9,10 @@ from PIL import Image
 
 from edged.api import Frame, Unavailable
 from edged.config import load_config
+from edged.gallery import Gallery
 from edged.gallery.capture import capture
 from edged.gallery.kinship import belonging
+from edged.gallery.photo import MAX_FACE_PX
 from edged.recognition import Recogniser
 
 
@@ -58,6 +60,15 @@ def test_any_form_of_photo_enrols_like_a_clean_one(edged, faces, name):
     FORMS[name](Image.fromarray(faces.frame("s5", 1)), edged.folder / name)
     assert edged("enroll", "Ada", edged.folder / name).status == 0
     assert edged.identified(edged.save("clean.png", faces.frame("s5", 1))) == ["Ada"]
+
+
+@pytest.mark.parametrize("scale", [2.5, 14])
+def test_a_large_photo_keeps_all_the_detail_that_a_crop_holds(edged, faces, scale):
+    scene = np.full((3000, 2300, 3), 45, np.uint8)
+    cv2.imwrite(str(edged.folder / "large.jpg"), faces.frame("s5", 1, (1100, 1400), scale, scene))
+    assert edged("enroll", "Ada", edged.folder / "large.jpg").status == 0
+    gallery = Gallery(edged.data)
+    assert gallery.photo(gallery.find("Ada").photos[0]).box.side == pytest.approx(MAX_FACE_PX, abs=1)
 
 
 def test_a_face_that_fills_the_picture_is_found(edged, faces):
