@@ -33,7 +33,7 @@ def shell(tmp_path):
     "install",
     [
         'pip wheel -q --no-deps ./clone; pip install -q --no-compile "$(ls edged-*.whl)[demo]"',
-        'pip install -q --no-compile "edged[demo] @ git+file://$PWD/clone"',
+        'pip install -q --no-compile "edged[demo] @ git+file://localhost$PWD/clone"',
     ],
     ids=["wheel", "git"],
 )

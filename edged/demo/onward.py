@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from edged.demo.photos import SEEN_IN, STRANGERS, Take
+from edged.demo.photos import STRANGERS, Take
 
 
 def _program() -> list[str]:
@@ -26,7 +26,7 @@ def next_commands(folder: Path, named: Take) -> str:
         return shlex.quote(("./" if str(folder).startswith("-") else "") + str(folder / name))
 
     edged = f"{shlex.join(_program())} -c {path('edged.toml')}"
-    known = path(f"photos/{named.person}/{named.photo or SEEN_IN[-1]}.png")
+    known = path(f"photos/{named.person}/{named.photo}.png")
     return f"""\
 Try next:
   {edged} people list

@@ -50,4 +50,4 @@ def summary(visits: Sequence[Visit]) -> str:
 def clearest(visits: Sequence[Visit]) -> Take:
     """The moment at which someone was named with the highest score."""
     named = (event for visit in visits if (event := visit.decisive) and event["person"])
-    return Take.at(max(named, key=lambda event: event["score"])["frame"])
+    return Take.last_seen(max(named, key=lambda event: event["score"])["frame"])

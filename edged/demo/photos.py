@@ -32,6 +32,11 @@ class Take(NamedTuple):
         photo = SEEN_IN[step // FRAMES_PER_PHOTO] if step < FRAMES_PER_VISIT - EMPTY_FRAMES else None
         return cls(VISITORS[visit], photo, (280 + 4 * step, 240 + round(4 * np.sin(step))))
 
+    @classmethod
+    def last_seen(cls, frame: int) -> "Take":
+        """An event at a visit's end carries the box of the last frame that showed the face."""
+        return next(take for take in map(cls.at, range(frame, -1, -1)) if take.photo)
+
     def bgr(self) -> Pixels:
         return samples.frame(self.person, self.photo, self.centre) if self.photo else samples.blank()
 

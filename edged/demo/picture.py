@@ -26,8 +26,8 @@ def _paper(width_px: int, height_px: int, *lines: tuple[str, Sequence[int], floa
 def _tile(visit: Visit) -> Pixels:
     take = Take(visit.person, SEEN_IN[0], (320, 240))
     event, title, colour, detail = visit.decisive, "not seen", _DIM, ""
-    if event and Take.at(event["frame"]).photo:
-        take = Take.at(event["frame"])
+    if event:
+        take = Take.last_seen(event["frame"])
     frame = take.bgr()
     if event:
         title = event["person"]["name"] if event["person"] else "unknown"

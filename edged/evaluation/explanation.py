@@ -10,7 +10,7 @@ from edged.api import Explanation, Face, Identity, Pixels, warp
 from edged.gallery import printable
 from edged.recognition import Index, Recogniser, Subject, TemplateLoader, Verdict
 
-WIDTH_PX, MARGIN_PX, FACE_PX, MOST_PANEL_PX = 1000, 24, 190, 420
+WIDTH_PX, MARGIN_PX, FACE_PX, MOST_PANEL_PX = 1000, 24, 190, 317
 _INK, _GREY, _PALE = (48, 36, 28), (117, 101, 90), (240, 234, 230)
 _GREEN, _ORANGE, _BLUE = (70, 140, 30), (20, 100, 210), (180, 119, 31)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
