@@ -20,4 +20,6 @@ def advice(part: str, text: str, fix: str) -> Finding:
 
 
 def failed(part: str, text: str, fix: str) -> Finding:
+    if "Permission denied" in text:  # Then nothing is known of the part itself.
+        fix = "run `sudo edged doctor`, which also checks the daemon's permissions"
     return Finding("FAILED", part, text, fix)

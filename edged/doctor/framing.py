@@ -66,7 +66,9 @@ def save_marked(shot: Shot, options: SourceOptions, path: Path) -> None:
     for face in shot.faces:
         fault, box = _fault(face, options), face.box.within(picture)
         colour = _POOR_BGR if fault or face.box.side < SMALL_FACE_PX else _GOOD_BGR
-        label, origin = f"{face.box.side:.0f} px {fault or ''}", (box.x, max(box.y - 6 * scale, 16 * scale))
+        label = f"{face.box.side:.0f} px {fault or ''}"
+        (label_width, _), _ = cv2.getTextSize(label, cv2.FONT_HERSHEY_SIMPLEX, 0.6 * scale, scale)
+        origin = max(0, min(box.x, width - label_width)), max(box.y - 6 * scale, 16 * scale)
         cv2.rectangle(picture, box, colour, 2 * scale)
         cv2.putText(picture, label, origin, cv2.FONT_HERSHEY_SIMPLEX, 0.6 * scale, colour, scale, cv2.LINE_AA)
     with replacing(path) as file:

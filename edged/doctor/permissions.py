@@ -69,6 +69,8 @@ def _data(data_dir: Path, models_dir: Path, account: Account) -> Iterator[Findin
     foreign = [path for path in inside if path.lstat().st_uid != owner] if folder == data_dir else []
     if blocked := next((path for path in (folder, *foreign) if not account.may("w", path)), None):
         fix = f"run `sudo chown -R {account.name}: {quote(str(data_dir))}`, or choose another `data_dir`"
+        if blocked == data_dir and data_dir.stat().st_uid not in (0, owner) and not account.switch:
+            fix = "it is another user's, perhaps the service's: run edged with sudo"
         if os.statvfs(folder).f_flag & os.ST_RDONLY:
             fix = "the disk is read-only, as happens when an SD card fails: see `dmesg`"
         yield failed(_PART, f"{account.name} cannot write {blocked}", fix)
@@ -88,7 +90,9 @@ def _files(files: Mapping[str, Path], account: Account, is_service: bool) -> Ite
                 yield failed(_PART, f"{account.name} cannot use {path}", fix)
         elif is_service and any(map(path.resolve().is_relative_to, _HIDDEN_FROM_SERVICE)):
             yield failed(_PART, f"the service cannot see {path}", "move it to /etc/edged or /var/lib/edged")
-        elif not (is_service and path == _CREDENTIAL) and not account.may("r", path):
+        elif key == "data_dir" or (is_service and path == _CREDENTIAL):
+            continue  # The first has a check of its own, and systemd reads the second.
+        elif not account.may("r", path):
             fix = f"run `sudo chown {account.name} {quote(str(path))}`, and check the folders above it"
             yield failed(_PART, f"{account.name} cannot read {path}", fix)
 

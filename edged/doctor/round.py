@@ -21,7 +21,7 @@ def examine(path: Path | None, frames_dir: Path, watch_s: float) -> Iterator[Fin
         config = load_config(path)
     except UserError as error:
         fix = "correct it (docs/options.md lists every option), or write a new one with `edged init --force`"
-        yield failed("config", str(error), "use sudo" if "Permission denied" in str(error) else fix)
+        yield failed("config", str(error), fix)
         return
     if path is None:
         yield advice("config", "there is no config file, so the defaults apply", "run `edged init`")

@@ -1,12 +1,16 @@
+import json
 from contextlib import ExitStack
 
 import pytest
 
+from edged.config import load_config
 from edged.config.mqtt import MqttOptions
 from edged.errors import Unavailable, UserError
 from edged.mqtt.connection import guest_connection
 from edged.mqtt.discovery import config_topic
 from edged.mqtt.topics import Topics
+from edged.runtime import Node
+from tests.gallery.site import Site
 from tests.servers import Subscriber, until
 
 ACCOUNTS = OFFICE, PORCH, HOME = "office", "porch", "homeassistant"
@@ -46,6 +50,23 @@ def test_each_account_writes_and_hears_only_what_is_its_own(shipped_broker):
         until(lambda: all(ear.payloads("homeassistant/status") for ear in ears.values()))
     readers = {topic: {account for account, ear in ears.items() if ear.payloads(topic)} for topic in RIGHTS}
     assert {topic: (writers[topic], readers[topic]) for topic in RIGHTS} == RIGHTS
+
+
+def test_a_fleet_works_within_the_acl(shipped_broker, tmp_path, faces):
+    office, porch = sites = [Site(tmp_path / name, faces) for name in (OFFICE, PORCH)]
+    for name, site in zip((OFFICE, PORCH), sites, strict=True):
+        login = f'username = "{name}"\npassword = "secret"\n'
+        site.config.write_text(f'node = "{name}"\n[matcher.asift]\n{shipped_broker.table}{login}')
+    assert office("fleet", "init").status == 0
+    assert office("enroll", "Ada", office.photo("s5", 1)).status == 0
+    assert porch("fleet", "join", "-", typed=office("fleet", "invite").out).status == 0
+
+    def people_by_node():
+        nodes = json.loads(porch("fleet", "status", "--json").out)["nodes"]
+        return {node["node"]: node["people"] for node in nodes}
+
+    with Node(load_config(office.config)), Node(load_config(porch.config)):
+        until(lambda: people_by_node() == {OFFICE: 1, PORCH: 1})
 
 
 @pytest.mark.parametrize("login", [{}, {"username": PORCH, "password": "wrong"}])

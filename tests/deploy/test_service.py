@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 import cv2
-import psutil
 import pytest
 
 from tests.servers import until
@@ -69,16 +68,18 @@ class Machine:
     def boot(self):
         command = [*self._nspawn, "--boot", "--private-network", "--console=passive"]
         self._booted = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-        parent = psutil.Process(self._booted.pid)
-        init = until(lambda: [child for child in parent.children() if child.name() == "systemd"])[0]
-        self._enter = ["nsenter", "--all", "--target", str(init.pid)]
+        search = ["pgrep", "--exact", "--parent", str(self._booted.pid), "systemd"]
+        init = until(lambda: subprocess.run(search, capture_output=True, text=True, check=False).stdout)
+        self._enter = ["nsenter", "--all", "--target", init.strip()]
         until(lambda: self("systemctl is-system-running --wait || true") in ("running", "degraded"), 300)
 
     def halt(self):
         if self._booted:
-            print(self("journalctl -u edged --no-pager"))
-            self._booted.terminate()
-            self._booted.wait(120)
+            try:
+                self("journalctl -u edged --no-pager")
+            finally:
+                self._booted.terminate()
+                self._booted.wait(120)
 
     def __call__(self, script, status=0):
         clean = ["env", "-i", "PATH=/usr/local/bin:/usr/sbin:/usr/bin", "LANG=C.UTF-8", "HF_HUB_OFFLINE=1"]
@@ -130,6 +131,10 @@ def test_from_installing_to_uninstalling(machine, faces, models):
     until(lambda: machine.health()["people"] == 1)
     assert sh("find /var/lib/edged ! -user edged") == ""
     sh("cd /; sudo -u pi edged people list", status=2)
+    sh("echo 'data_dir = \"/var/lib/edged\"' > /etc/edged/other.toml")
+    report = sh("cd /; sudo -u pi edged -c /etc/edged/other.toml doctor", status=1)
+    assert "with sudo" in report
+    assert "chown" not in report  # That would take the gallery from the service.
 
     # The neural stages, a door and a credential all work inside the sandbox.
     sh("systemd-run --quiet python3 -m http.server --bind 127.0.0.1 --directory /home/pi 8000")
