@@ -50,18 +50,18 @@ def log_likelihood_ratios(ssd: Floats, statistics: Floats) -> Floats:
     """The terms of eq. 7.
 
     With unequal deviations the ratio turns over in one tail, where a closer patch would score less. It is
-    held level from there on, and beyond three deviations, where the fit says little.
+    held level from there on, and beyond three deviations, where the fit says little. A patch in which one
+    person differs as much as two counts for nothing.
     """
     same, same_spread, other, other_spread = np.moveaxis(statistics, -2, 0)
-    low, high = same - 3 * same_spread, np.maximum(same, other) + 3 * other_spread
+    low, high = same - 3 * same_spread, other + 3 * other_spread
     bend = other_spread**2 - same_spread**2
     turning = (same * other_spread**2 - other * same_spread**2) / np.where(bend == 0, 1, bend)
-    low, high = (
-        np.where(bend > 0, np.maximum(low, turning), low),
-        np.where(bend < 0, np.minimum(high, turning), high),
-    )
-    held = np.exp(np.clip(np.log(np.maximum(ssd, SMALLEST_SSD)), low, high))
-    return log_density(held, same, same_spread) - log_density(held, other, other_spread)
+    turning = np.clip(turning, low, high)
+    limits = np.where(bend > 0, turning, low), np.where(bend < 0, turning, high)
+    held = np.exp(np.clip(np.log(np.maximum(ssd, SMALLEST_SSD)), *limits))
+    ratios = log_density(held, same, same_spread) - log_density(held, other, other_spread)
+    return np.where(same < other, ratios, 0)
 
 
 class Photos(NamedTuple):
@@ -75,18 +75,19 @@ class Photos(NamedTuple):
     def of(cls, templates: Sequence[Template]) -> "Photos":
         vectors = np.stack([template["vectors"] for template in templates], axis=1, dtype=np.float32)
         poses_deg = np.array([template["pose_deg"] for template in templates])
-        return cls(vectors, np.einsum("pni,pni->pn", vectors, vectors), poses_deg)
+        return cls(vectors, np.stack([template["squares"] for template in templates], axis=1), poses_deg)
 
     def ssd(self, probe: Template) -> Floats:
         """(photos, patches)"""
         seen = probe["vectors"].astype(np.float32)
         products = (self.vectors @ seen[..., None])[..., 0]
-        return np.asarray((self.squares - 2 * products).T + np.einsum("pi,pi->p", seen, seen))
+        return np.asarray((self.squares - 2 * products).T + probe["squares"])
 
 
 def template_of(face: Face, patches: Patches, parameters: Parameters, pose_deg: float) -> Template:
-    vectors = patches.vectors(face, parameters.blend(parameters.warps, pose_deg))
-    return {"vectors": vectors.astype(np.float16), "pose_deg": np.array(pose_deg, np.float32)}
+    vectors = patches.vectors(face, parameters.blend(parameters.warps, pose_deg)).astype(np.float16)
+    squares = patches.squares(vectors.astype(np.float32))
+    return {"vectors": vectors, "squares": squares, "pose_deg": np.array(pose_deg, np.float32)}
 
 
 class PatchMatcher(Matcher[Photos]):

@@ -13,7 +13,7 @@ from edged.api import Floats
 from edged_plugins.classic.frontal import resample
 
 ROUNDS = 6
-DAMPING = 0.15
+DAMPING = 1.0
 """How strongly a patch keeps to the coarser warp, as a share of the mean patch's Hessian."""
 
 
@@ -61,7 +61,7 @@ def _refine(templates: Floats, probes: Floats, start: Floats) -> Floats:
         moments = by_patch(sums, grid).reshape(grid, grid, -1, 2, 3)
         hessian = np.einsum("ghnab,ghni,ghnj->ghaibj", moments[..., 1:], points, points, optimize=True)
         descent = np.einsum("ghna,ghni->ghai", moments[..., 0], points)
-        stiffness = DAMPING * moments[..., 0, 1].mean() + 1e-9
+        stiffness = (DAMPING if grid > 1 else 0.01) * moments[..., 0, 1].mean() + 1e-9
         prior = stiffness * np.einsum("ab,ghij->ghaibj", np.eye(2), points.swapaxes(2, 3) @ points)
         pull = np.einsum("ghaibj,ghbj->ghai", prior, start - warps) * (grid > 1)
         step = np.linalg.solve(
@@ -71,13 +71,13 @@ def _refine(templates: Floats, probes: Floats, start: Floats) -> Floats:
     return warps
 
 
-def fit_warps(templates: Floats, probes: Floats, grid: int) -> Floats:
+def fit_warps(templates: Floats, probes: Floats, grid: int, coarse: bool = True) -> Floats:
     """The warps that minimise eq. 3 over these (pairs, side, side) pictures: the whole, then patches."""
     side = templates.shape[1]
     levels = [(1, side / 16), (1, side / 32)]
     levels += [(cells, side / cells / 12) for cells in (2, 3, 5, 10) if cells < grid and side % cells == 0]
     warps = identity(1)
-    for cells, sigma in [*levels, (grid, 0.7)]:
+    for cells, sigma in [*(levels if coarse else []), (grid, 0.7)]:
         parent = ((np.arange(cells) + 0.5) * len(warps) / cells).astype(int)
         smooth = (np.array([cv2.GaussianBlur(p, (0, 0), sigma) for p in own]) for own in (templates, probes))
         warps = _refine(next(smooth), next(smooth), warps[parent][:, parent])

@@ -15,6 +15,8 @@ from edged_plugins.classic.lucas_kanade import by_patch, sampling_map
 class Patches(Protocol):
     grid: int
     """Warps along each side of the crop."""
+    frontal: bool
+    """Whether the crop has already been turned to the front, so that the warps only correct it."""
 
     def crop(self, face: Face) -> Pixels: ...
 
@@ -23,6 +25,9 @@ class Patches(Protocol):
 
     def vectors(self, face: Face, warps: Floats) -> Floats:
         """(patches, length)"""
+
+    def squares(self, vectors: Floats) -> Floats:
+        """Each patch's own part of the SSD."""
 
     def arranged(self, values: Floats) -> Floats:
         """A value for each patch, laid out as on the crop."""
@@ -36,6 +41,7 @@ class PixelPatches:
     """The paper's: the detector's box at 400x400, in 20x20 squares of grey levels."""
 
     grid = 20
+    frontal = False
 
     def crop(self, face: Face) -> Pixels:
         return box_crop(face, 400)
@@ -47,6 +53,9 @@ class PixelPatches:
         warped = _standardised(resample(self.crop(face), sampling_map(warps, 400)))
         return by_patch(warped, self.grid).reshape(self.grid**2, -1)
 
+    def squares(self, vectors: Floats) -> Floats:
+        return np.asarray(np.einsum("pi,pi->p", vectors, vectors))
+
     def arranged(self, values: Floats) -> Floats:
         return values.reshape(self.grid, self.grid)
 
@@ -55,6 +64,7 @@ class RidgePatches:
     """Overlapping blocks of the frontal crop, as projected histograms of ridges and valleys."""
 
     grid = 6
+    frontal = True
 
     def crop(self, face: Face) -> Pixels:
         return frontal_crop(face)
@@ -66,8 +76,11 @@ class RidgePatches:
         unmoved = np.indices((SIDE_PX, SIDE_PX), np.float32)[::-1].transpose(1, 2, 0)
         # A seam between two patches would count as a ridge.
         positions = unmoved + blur(sampling_map(warps, SIDE_PX) - unmoved, 4)
-        vectors = dense.descriptors(face, resample(self.crop(face), positions), "ridges")[:, 0]
-        return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-6))
+        return dense.descriptors(face, resample(self.crop(face), positions), "ridges")[:, 0]
+
+    def squares(self, vectors: Floats) -> Floats:
+        """A turned face's vectors are shorter. What is hidden counts as different, not as equal."""
+        return np.ones(len(vectors), np.float32)
 
     def arranged(self, values: Floats) -> Floats:
         left = values.reshape(-1, 3)

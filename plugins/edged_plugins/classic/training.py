@@ -73,13 +73,18 @@ def train(people: Mapping[str, Sequence[Face]], patches: Patches) -> Parameters:
 
     def warps(pose: int) -> Floats:
         pictures = np.array([[patches.for_alignment(each.face) for each in pair] for pair in pairs[pose]])
-        return fit_warps(pictures[:, 0], pictures[:, 1], patches.grid)
+        return fit_warps(pictures[:, 0], pictures[:, 1], patches.grid, coarse=not patches.frontal)
 
     fitted = Parameters(
         np.array([np.mean([yaw_deg(each.face) for each in poses[pose]]) if pose else 0 for pose in known]),
         np.array([warps(pose) if pose else identity(patches.grid) for pose in known], np.float32),
         np.empty(0),
     )
-    return fitted._replace(
-        statistics=np.array([_statistics(patches, fitted, fronts, poses[p]) for p in known])
-    )
+    if not patches.frontal:
+        statistics = [_statistics(patches, fitted, fronts, poses[pose]) for pose in known]
+        return fitted._replace(statistics=np.array(statistics))
+    # One threshold has to hold strangers in every pose, so all poses share one scale. Equal deviations keep
+    # a single look-alike patch from outweighing the rest.
+    shared = _statistics(patches, fitted, fronts, fronts)
+    shared[1::2] = np.sqrt((shared[1::2] ** 2).mean(axis=0))
+    return fitted._replace(statistics=np.array([shared] * len(known)))

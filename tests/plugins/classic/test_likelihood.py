@@ -30,7 +30,7 @@ def test_equation_7_is_the_sum_of_scipys_log_ratios():
     np.testing.assert_allclose(found, expected)
 
 
-@given(means, deviations, st.floats(0.01, 3), deviations)
+@given(means, deviations, st.floats(-3, 3), deviations)
 def test_a_closer_patch_never_scores_less(same, same_spread, gap, other_spread):
     ssd = np.append(0, np.geomspace(1e-5, 1e8, 200))[:, None]
     ratios = log_likelihood_ratios(ssd, np.array([[same], [same_spread], [same + gap], [other_spread]]))
@@ -40,9 +40,17 @@ def test_a_closer_patch_never_scores_less(same, same_spread, gap, other_spread):
 
 def test_the_ssd_is_the_sum_of_squared_differences():
     probe, *enrolled = np.random.default_rng(0).normal(size=(4, 5, 9)).astype(np.float16)
-    photos = Photos.of([{"vectors": vectors, "pose_deg": 0} for vectors in enrolled])
+
+    def template(vectors):
+        return {
+            "vectors": vectors,
+            "squares": PATCHES["pixels"].squares(vectors.astype(float)),
+            "pose_deg": 0,
+        }
+
+    photos = Photos.of([template(vectors) for vectors in enrolled])
     expected = ((np.array(enrolled, float) - probe) ** 2).sum(axis=2)
-    np.testing.assert_allclose(photos.ssd({"vectors": probe}), expected, rtol=1e-4)
+    np.testing.assert_allclose(photos.ssd(template(probe)), expected, rtol=1e-4)
 
 
 def test_parameters_are_blended_between_poses_and_held_beyond_them():
