@@ -1,6 +1,6 @@
 """Does enrolment's "different person" refusal welcome another day, light or pose?
 
-`python -m benchmarks.enrolment` rewrites the table in docs/people.md. The refusal's limit was chosen with
+`python -m benchmarks.enrolment` rewrites the table in docs/people.md. The refusal's limits were chosen with
 `tuning=True`, on other people.
 """
 
@@ -15,6 +15,7 @@ from benchmarks.markdown import DOCS, regenerate, table
 from edged.evaluation.samples import Sample, by_person, spread
 from edged.gallery.kinship import alike
 from edged.parallel import parallel_map
+from edged.recognition import assess
 
 Case = tuple[str, list[Sample], list[Sample]]
 
@@ -43,19 +44,20 @@ def cases(tuning: bool = False) -> Iterator[Case]:
     yield "London, profile", front, data.london(london, "smiling.*profile")
 
 
-def scores(profile: Profile, known: list[Sample], offered: list[Sample]) -> tuple[NDArray, NDArray]:
-    """Of each offered face against its own person's photo, and against other people's."""
+def refused(profile: Profile, known: list[Sample], offered: list[Sample]) -> tuple[NDArray, NDArray]:
+    """Each offered face, against its own person's photo and against each other person's."""
     features = profile.features(None, shortlists=False)
-    known = [sample for sample in known if features.probe(sample)]
-    index = features.index({sample.person: [sample] for sample in known})
-    own, others = [], []
+    turns = {sample: assess(face).turn for sample in known if (face := features.probe(sample))}
+    index = features.index({sample.person: [sample] for sample in turns})
+    verdicts, own = [], []
     for sample, face in zip(offered, parallel_map(features.probe, offered), strict=True):
         if face is not None:
-            for subject, score in zip(
-                index.people, features.recogniser.scores(face, index).fused, strict=True
-            ):
-                (own if subject.identity.id == sample.person else others).append(score)
-    return np.array(own), np.array(others)
+            scores = features.recogniser.scores(face, index).fused
+            verdicts.append(
+                ~alike(features.recogniser, scores, np.array([*turns.values()]) - assess(face).turn)
+            )
+            own.append([other.person == sample.person for other in turns])
+    return np.array(verdicts)[np.array(own)], np.array(verdicts)[~np.array(own)]
 
 
 def refusals() -> str:
@@ -63,7 +65,7 @@ def refusals() -> str:
     for title, known, offered in cases():
         rows.append([title])
         for profile in (NEURAL, CLASSIC):
-            own, others = (~alike(pairs) for pairs in scores(profile, known, offered))
+            own, others = refused(profile, known, offered)
             rows[-1] += [f"{own.sum()} of {len(own)}", f"{others.mean():.0%}"]
     return table(
         ["", "`neural`: own refused", "Others' caught", "`classic`: own refused", "Others' caught"], rows

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from edged.api import Face, Template, UserError
-from edged.gallery.kinship import belonging, likenesses
+from edged.gallery.kinship import belonging, plausible_pairs
 from edged.gallery.person import MAX_PHOTOS, Person
 from edged.gallery.photo import Photo
 from edged.gallery.shots import Refusal, Refused, Shot
@@ -207,7 +207,7 @@ class _Wave:
             return []
         faces, templates = zip(*((ready.face, ready.templates) for ready in accepted.values()), strict=True)
         try:
-            belongs = belonging(likenesses(self._watchlist, known, faces, templates))
+            belongs = belonging(plausible_pairs(self._watchlist, known, faces, templates))
         except MatcherFailed:
             return []
         return [number for number, fits in zip(accepted, belongs, strict=True) if not fits]

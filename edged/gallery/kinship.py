@@ -5,36 +5,46 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from edged.api import Face, Identity
+from edged.api import Face, Floats, Identity
 from edged.gallery.templates import Entry
 from edged.gallery.watchlist import Watchlist
-from edged.recognition import Subject
+from edged.recognition import Recogniser, Subject, assess
 
-PLAUSIBLE = 0.05
-"""A score from which two photos may well show one person. docs/people.md has the measurement."""
+PLAUSIBLE = (0.05, 0.01)
+"""The score from which two photos may well show one person: in a similar pose, and in another."""
+PLAUSIBLE_FOR = {"sface": (1.0, 0.5)}
+"""For matchers that were measured to hold up across years and poses. docs/people.md has the figures."""
+ANOTHER_POSE = 0.3
+"""A difference in `Quality.turn` of about 20 degrees."""
 
 
-def likenesses(
+def alike(recogniser: Recogniser, scores: Floats, turn_differences: Floats) -> NDArray[np.bool_]:
+    strongest = recogniser.stages[recogniser.fusion.lead].fingerprint.partition("/")[2].rpartition("-")[0]
+    similar, turned = PLAUSIBLE_FOR.get(strongest, PLAUSIBLE)
+    limits = np.where(np.abs(turn_differences) > ANOTHER_POSE, turned, similar)
+    return np.asarray((scores >= limits) | np.isinf(scores))  # Abstaining is no evidence of a difference.
+
+
+def plausible_pairs(
     watchlist: Watchlist, known: Sequence[str], faces: Sequence[Face], templates: Sequence[Sequence[Entry]]
-) -> NDArray[np.float64]:
-    """(new faces, known photos + new faces): each pair's score; -inf where no matcher can say."""
+) -> NDArray[np.bool_]:
+    """(new faces, known photos + new faces): whether each pair may show one person."""
+    recogniser = watchlist.recogniser
     load = watchlist.loader_with({entry[:2]: entry[2] for entries in templates for entry in entries})
     keys = [*known, *(entries[0][1] for entries in templates)]
-    index = watchlist.recogniser.index([Subject(Identity(key, ""), (key,)) for key in keys], load)
-    return np.array([watchlist.recogniser.scores(face, index).fused for face in faces], np.float64)
+    index = recogniser.index([Subject(Identity(key, ""), (key,)) for key in keys], load)
+    scores = np.array([recogniser.scores(face, index).fused for face in faces])
+    stored = (photo.face(recogniser) if (photo := watchlist.gallery.photo(key)) else None for key in known)
+    turns = np.array([assess(face).turn if face else 0.0 for face in (*stored, *faces)])
+    return alike(recogniser, scores, turns[len(known) :, None] - turns)
 
 
-def alike(scores: NDArray[np.float64]) -> NDArray[np.bool_]:
-    return np.asarray((scores >= PLAUSIBLE) | np.isinf(scores))  # Abstaining is no evidence of a difference.
-
-
-def belonging(scores: NDArray[np.float64]) -> NDArray[np.bool_]:
+def belonging(pairs: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Which new faces a chain of plausible pairs links to the known photos.
 
     With no known photos, the largest linked group is the person; of equal groups, the first.
     """
-    count, known = len(scores), scores.shape[1] - len(scores)
-    pairs = alike(scores)
+    count, known = len(pairs), pairs.shape[1] - len(pairs)
     linked = pairs[:, known:] | pairs[:, known:].T | np.eye(count, dtype=bool)
     for _ in range(count.bit_length()):
         linked = linked @ linked

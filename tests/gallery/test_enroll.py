@@ -11,7 +11,7 @@ from edged.api import Frame, Unavailable
 from edged.config import load_config
 from edged.gallery import Gallery
 from edged.gallery.capture import capture
-from edged.gallery.kinship import belonging
+from edged.gallery.kinship import alike, belonging
 from edged.gallery.photo import MAX_FACE_PX
 from edged.recognition import Recogniser
 
@@ -144,9 +144,22 @@ def test_a_photo_of_clearly_someone_else_is_left_out_even_if_it_comes_first(edge
 
 
 def test_a_photo_is_welcome_through_a_chain_of_likenesses():
-    known_then_new = np.array([[0, 9, 5, 0], [5, 5, 9, 0], [0, 0, 0, 9]], float)
+    known_then_new = np.array([[0, 9, 5, 0], [5, 5, 9, 0], [0, 0, 0, 9]], bool)
     assert belonging(known_then_new).tolist() == [True, True, False]
-    assert belonging(np.array([[-np.inf, 9]])).tolist() == [True]
+
+
+def test_a_low_score_counts_less_in_another_pose_and_an_abstention_not_at_all(edged):
+    config = load_config(edged.config)
+    scores, turns = np.array([0.02, 0.02, 0.001, -np.inf]), np.array([0.1, -0.7, 0.7, 0])
+    assert alike(Recogniser(config, config.context()), scores, turns).tolist() == [False, True, False, True]
+
+
+def test_the_neural_profile_welcomes_all_of_a_persons_photos_and_no_other(edged, models):
+    edged.config.write_text(f'models_dir = "{models}"\n[detector]\nuse = "yunet"\n[matcher.sface]\n')
+    assert edged("enroll", "Ada", *(edged.photo("s6", number) for number in range(1, 11))).status == 0
+    edged("enroll", "Bo", edged.photo("s5", 1))
+    strangers = [edged.photo(person, 1) for person in ("s11", "s22", "s40")]
+    assert edged("enroll", "Bo", *strangers).err.count("different person") == 3
 
 
 def test_a_folder_is_done_despite_its_broken_files_and_doubles(edged):
