@@ -108,6 +108,7 @@ def test_a_hundred_thousand_frames_with_faults(tmp_path):
         )
         enrol(config, "Ada")
         with Node(config, hang_s=120) as node, closing(Gallery(config.data_dir)) as gallery:
+            until(lambda: all(online("rtsp", "http")))
             for number in range(1, ROUNDS + 1):
                 ben = enrol(config, "Ben")
                 allowed.release()
