@@ -10,18 +10,17 @@ from edged.gallery.templates import Entry
 from edged.gallery.watchlist import Watchlist
 from edged.recognition import Recogniser, Subject, assess
 
-PLAUSIBLE = (0.05, 0.01)
-"""The score from which two photos may well show one person: in a similar pose, and in another."""
+PLAUSIBLE = (0.05, 0.0)
+"""The score from which two photos may well show one person: in a similar pose, and in a very different one."""
 PLAUSIBLE_FOR = {"sface": (1.0, 0.5)}
 """For matchers that were measured to hold up across years and poses. docs/people.md has the figures."""
-ANOTHER_POSE = 0.3
-"""A difference in `Quality.turn` of about 20 degrees."""
+POSES = (0.15, 0.65)
+"""Those two, as differences in `Quality.turn`: about 10 and 45 degrees."""
 
 
 def alike(recogniser: Recogniser, scores: Floats, turn_differences: Floats) -> NDArray[np.bool_]:
     strongest = recogniser.stages[recogniser.fusion.lead].fingerprint.partition("/")[2].rpartition("-")[0]
-    similar, turned = PLAUSIBLE_FOR.get(strongest, PLAUSIBLE)
-    limits = np.where(np.abs(turn_differences) > ANOTHER_POSE, turned, similar)
+    limits = np.interp(np.abs(turn_differences), POSES, PLAUSIBLE_FOR.get(strongest, PLAUSIBLE))
     return np.asarray((scores >= limits) | np.isinf(scores))  # Abstaining is no evidence of a difference.
 
 

@@ -150,7 +150,7 @@ def test_a_photo_is_welcome_through_a_chain_of_likenesses():
 
 def test_a_low_score_counts_less_in_another_pose_and_an_abstention_not_at_all(edged):
     config = load_config(edged.config)
-    scores, turns = np.array([0.02, 0.02, 0.001, -np.inf]), np.array([0.1, -0.7, 0.7, 0])
+    scores, turns = np.array([0.02, 0.02, 0.001, -np.inf]), np.array([0.1, -0.7, 0.4, 0])
     assert alike(Recogniser(config, config.context()), scores, turns).tolist() == [False, True, False, True]
 
 
