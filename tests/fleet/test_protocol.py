@@ -64,6 +64,19 @@ def test_what_a_follower_holds_is_not_enough_to_write_a_manifest(net):
     assert newcomer.names() == ["Ada Lovelace", "Bo"]
 
 
+def test_an_old_record_in_the_place_of_a_new_one_is_not_stored(net):
+    topic = net.door.channel.record(net.ada.id)
+    allowed = net.retained[topic]
+    net.office.update(net.ada.id, enabled=False)
+    net.run(2)
+    net.publish(topic, allowed, True)
+    newcomer = net.follower()
+    net.run(1)
+    assert newcomer.names() == ["Bo"]
+    net.run(8)
+    assert not newcomer.gallery.get(net.ada.id).enabled
+
+
 def test_a_node_that_was_off_erases_before_it_fetches(net):
     net.door.kill()
     net.office.add([crop(b"cy")], name="Cy")
