@@ -169,7 +169,12 @@ def another_day(portrait: Portrait, random: Generator) -> Portrait:
     moved = turned(portrait, random, *random.normal(0, (0.15, 0.18)).clip(-0.4, 0.4))
     points, size = moved.points, moved.grey.shape
     twitch = cv2.resize(random.standard_normal((10, 10, 2), np.float32), size, interpolation=cv2.INTER_CUBIC)
-    grey = resample(moved.grey.astype(np.float32), np.indices(size, np.float32).T + 0.7 * twitch)
+    pixels = np.indices(size, np.float32).T
+    # A camera at arm's length enlarges the nose and narrows the cheeks.
+    depth = cv2.resize(blur(_relief(points, random), 1.5), size)[..., None] - 40
+    flow = 0.9 * twitch - depth * (pixels - SIDE_PX / 2) * np.float32(random.uniform(-0.001, 0.005))
+    grey = resample(moved.grey.astype(np.float32), pixels + flow)
+    points = points - flow[tuple(points.round().astype(int).T[::-1])]
     if random.random() < 0.2 and np.ptp(points[:2, 0]) > 20:
         grey = _with_glasses(grey, points, random)
     if random.random() < 0.8:

@@ -12,11 +12,11 @@ from edged.api import Floats
 from edged_plugins.classic import DESCRIPTORS, dense, landmarks
 from edged_plugins.classic.frontal import frontal_crop
 
-COPIES = {"front": 36, "3quarter": 10, "profile": 3, "orl": 10}
-DIMENSIONS = 64
+COPIES = {"front": 48, "3quarter": 10, "profile": 3, "orl": 13}
+DIMENSIONS = 120
 BETWEEN = 0.5
 """How much of the variation between people is played down too: its main directions make look-alikes."""
-SHRINKAGE = 0.3
+SHRINKAGE = 0.25
 
 
 def copies(portraits: Sequence[Portrait]) -> Iterator[Portrait]:

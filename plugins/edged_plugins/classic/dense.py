@@ -22,8 +22,8 @@ Kind = Literal["edges", "ridges"]
 
 CELL_PX = 5
 ROWS, COLUMNS = 24, 20
-BLOCK = (5, 4)
-_CORNERS = [(row, column) for row in range(0, ROWS - 4, 3) for column in (0, 3, 6)]
+BLOCK = (6, 5)
+_CORNERS = [(row, column) for row in range(0, ROWS - 5, 3) for column in (0, 5)]
 _CELLS = np.arange(ROWS * COLUMNS).reshape(ROWS, COLUMNS)
 _LEFT, _RIGHT = (
     np.array([cells[y : y + BLOCK[0], x : x + BLOCK[1]].ravel() for y, x in _CORNERS])
@@ -33,7 +33,7 @@ _MARGIN_PX = (SIDE_PX - COLUMNS * CELL_PX) // 2
 POINTS = (np.array(_CORNERS) + np.array(BLOCK) / 2)[:, ::-1] * CELL_PX + (_MARGIN_PX, 0)
 """The centre of each block on the left, as x, y in the frontal crop."""
 _MIRRORED_BINS = {"edges": [4, 3, 2, 1, 0, 7, 6, 5], "ridges": [0, 3, 2, 1, 4, 7, 6, 5]}
-_LOG = np.log(np.arange(256, dtype=np.float32) + 8)
+_GREYS = np.arange(256, dtype=np.float32)
 ASYMMETRY = 0.85
 """The length of the second part of a frontal face's descriptor; the first part's is 1."""
 NEAR_SIDE = 0.45
@@ -56,10 +56,11 @@ def shipped(kind: Kind) -> Projection:
 
 def _maps(crop: Pixels, kind: Kind) -> Floats:
     """Fine detail of the log brightness: light changes mostly what is coarser."""
-    log = np.asarray(cv2.LUT(crop, _LOG), np.float32)
+    shadow = 1 + 0.1 * float(crop[30:90, 30:90].mean())
+    log = np.asarray(cv2.LUT(crop, np.log(_GREYS + shadow)), np.float32)
     if kind == "edges":
-        smooth = blur(log, 0.7)
-        return direction_maps(smooth - blur(smooth, 2.2), contrast_px=13, floor=0.003)
+        smooth = blur(log, 1.0)
+        return direction_maps(smooth - blur(smooth, 1.8), contrast_px=13, floor=0.002)
     smooth = blur(log, 1.3)
     return ridge_maps(smooth - blur(smooth, 2.5), contrast_px=13, floor=0.001)
 

@@ -20,7 +20,7 @@ SHAPE = np.array([[-20.7, 0], [20.7, 0], [0, 24], [-18, 42], [18, 42]])
 NOSE_PX = 18
 """How far the nose tip stands out."""
 _TOP = -38
-_AXIS_PX = 25
+_AXIS_PX = 70
 """How far behind the eyes a simulated view turns the head."""
 _PLANE = np.linalg.pinv(np.column_stack([SHAPE, np.ones(5)])[[0, 1, 3, 4]])
 _PORTRAIT_PX = 192

@@ -17,7 +17,8 @@ def direction_maps(picture: Floats, contrast_px: int = 0, floor: float = 0.0) ->
     With `contrast_px`, gradients are first divided by `floor` plus their mean size in such a window.
     """
     dx, dy = (cv2.Sobel(picture, cv2.CV_32F, x, 1 - x, ksize=1) for x in (1, 0))
-    parts = [dx, dy, cv2.magnitude(dx, dy)]
+    # cv2.magnitude rounds differently from call to call, and the landmarks would amplify that.
+    parts = [dx, dy, np.sqrt(dx * dx + dy * dy)]
     if contrast_px:
         contrast = cv2.blur(parts[2], (contrast_px, contrast_px)) + np.float32(floor)
         parts = [part / contrast for part in parts]

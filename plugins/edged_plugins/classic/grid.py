@@ -17,8 +17,8 @@ from edged_plugins.classic.relaxation import (
     smallest,
 )
 
-_STEP = 0.055
-TURNED = (FRONT, Turn(-_STEP, 0), Turn(_STEP, 0), Turn(0, -_STEP), Turn(0, _STEP))
+_TURNS = (0, -0.035, 0.035)
+TURNED = tuple(Turn(yaw, pitch) for yaw in _TURNS for pitch in _TURNS)
 """The frontal crop undoes most of a turn; these views cover what the landmarks get wrong."""
 _LEVELS = 256
 """Templates are whole multiples of 1/256, in one byte."""

@@ -83,7 +83,7 @@ class RidgePatches:
         return np.ones(len(vectors), np.float32)
 
     def arranged(self, values: Floats) -> Floats:
-        left = values.reshape(-1, 3)
+        left = values.reshape(-1, 2)
         return np.hstack([left, left[:, ::-1]])
 
 
