@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-long lint bench accuracy reference
+.PHONY: demo test test-long lint test-arm64 bench accuracy reference
 
 demo: $(VENV)/.demo
 	$(BIN)/edged demo
@@ -12,6 +12,9 @@ test: lint
 
 test-long: $(VENV)/.dev
 	$(BIN)/pytest -m long
+
+test-arm64:
+	deploy/check-arm64.sh
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -15,7 +15,8 @@ NUAA_VISIT = 5
 @dataclass(frozen=True)
 class Case:
     title: str
-    source: str
+    source: str | None
+    """The set that the calibration may not have seen; None for the calibration that ships."""
     enrolled: dict[str, list[Sample]]
     trials: list[Trial]
 
@@ -74,6 +75,13 @@ def pointing_turned(*pans: int) -> Case:
 def london(title: str, enrol: str, probe: str, looks: int = 1, group: str | None = None) -> Case:
     enrolled = by_person(data.london("test", enrol, group))
     return Case(f"London, {title}", "london", enrolled, visits(data.london("test", probe, group), looks))
+
+
+def london_group(group: str) -> Case:
+    """Both halves, since a half of a small group holds few pairs."""
+    enrolled = by_person(data.london("all", "neutral_front", group))
+    title = f"London, {group.replace('_', ' ')} people of both halves, as shipped"
+    return Case(title, None, enrolled, visits(data.london("all", "smiling", group)))
 
 
 def yale(title: str, enrol: str, probe: str, looks: int = 1) -> Case:

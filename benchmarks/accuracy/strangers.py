@@ -12,6 +12,7 @@ from edged.evaluation.openset import Reach
 from edged.evaluation.samples import by_person
 
 GALLERIES = (1, 5, 50, 420)
+GROUPS = ("black", "east_asian", "west_asian", "white")
 EXPRESSIONS = "happy|sad|sleepy|surprised|wink"
 
 
@@ -36,8 +37,9 @@ def stranger_cases(profile: Profile) -> Iterator[Case]:
                 cases.london(
                     f"{group.replace('_', ' ')} people only", "neutral_front", "smiling", group=group
                 )
-                for group in ("black", "east_asian", "west_asian", "white")
+                for group in GROUPS
             ),
+            *map(cases.london_group, GROUPS),
         ],
         "yale": [
             cases.yale("1 enrolled", "noglasses", EXPRESSIONS),

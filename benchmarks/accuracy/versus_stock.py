@@ -16,6 +16,7 @@ from edged.evaluation.openset import Reach, named
 from edged.evaluation.rates import Rate
 from edged.evaluation.samples import Sample
 from edged.parallel import parallel_map, per_thread
+from edged.recognition.decision import threshold
 
 STRANGERS = 0.003
 SCORE_THRESHOLD = 0.6
@@ -74,6 +75,13 @@ def lfw_table() -> str:
             stock.missed_at(STRANGERS),
         ],
     ]
+    for rate in (0.01, 0.1):
+        above = ours.scores >= threshold(len(case.enrolled), rate)
+        missed = Rate(int((~above)[ours.own].sum()), len(known))
+        strangers = Rate(int(above[outside].any(axis=1).sum()), outside.sum())
+        rows.append(
+            [f"Missed, and strangers named, with `false_match_rate = {rate}`", f"{missed}, {strangers}", ""]
+        )
     return table(["LFW, 420 people from one photo each", "edged", "Stock"], rows)
 
 

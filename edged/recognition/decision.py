@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from edged.api import Identity, rounded
@@ -73,10 +73,3 @@ class Verdict:
             ],
             "reason": self.reason,
         }
-
-    def at_rate(self, false_match_rate: float) -> "Verdict":
-        """The same evidence, judged under another limit on strangers."""
-        if self.threshold is None:
-            return self
-        moved = self.threshold + math.log10(self.false_match_rate / false_match_rate)
-        return replace(self, threshold=moved, false_match_rate=false_match_rate)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edged.api import Face, Floats
+from edged.api import Face, Pixels
 
 UNCLEAR = "unclear"
 """The one refusal that doubts there is a face at all."""
@@ -39,7 +39,7 @@ class Measures(NamedTuple):
     turn: float
 
 
-def _detail(blurred: Floats, sigma_px: float) -> float:
+def _detail(blurred: Pixels, sigma_px: float) -> float:
     return float(cv2.Laplacian(blurred, -1)[_INNER].std() * sigma_px**2)
 
 

@@ -86,7 +86,6 @@ def test_the_threshold_follows_the_rate_and_the_size_of_the_gallery():
     assert verdict_of(recogniser, 100, a=[5.1] + [0] * 99).person.name == "p0"
     larger = verdict_of(recogniser, 1000, a=[5.1] + [0] * 999)
     assert (larger.person, larger.threshold, larger.reason) == (None, pytest.approx(6), "below the threshold")
-    assert larger.at_rate(0.01).person.name == "p0"
 
 
 def test_more_photos_of_a_person_do_not_give_a_stranger_more_chances():
