@@ -43,7 +43,7 @@ class Trial(NamedTuple):
     def row(self) -> list[object]:
         def opened(outcomes: Sequence[Outcome]) -> str:
             count = sum(outcome.name is not None for outcome in outcomes)
-            return f"{count} of {len(outcomes)}" + (f" ({count / len(outcomes):.0%})" if count else "")
+            return f"{count} of {len(outcomes)}" + (f" ({count / len(outcomes):.1%})" if count else "")
 
         everyone = [outcome for _, outcome in self.outcomes]
         even = [outcome for person, outcome in self.outcomes if int(person[-1]) % 2 == 0]
