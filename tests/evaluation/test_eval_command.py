@@ -49,14 +49,14 @@ def test_each_photo_is_tried_as_its_person_and_as_a_stranger(clean):
 def test_the_cache_changes_no_result(site, edged, clean):
     for option in ([], ["--no-cache"]):
         again = results(edged("eval", site / "people", "--photos", 3, "--json", *option))
-        assert scores(again) == pytest.approx(scores(clean), rel=0.05, abs=0.1)
+        assert scores(again) == pytest.approx(scores(clean), abs=0.02)
 
 
 def test_cache_files_cut_short_are_made_again(site, edged, clean):
     for number, file in enumerate(sorted(site.glob("data/cache/eval/*/*.npz"))):
         os.truncate(file, (0, 2, file.stat().st_size // 2)[number % 3])
     again = results(edged("eval", site / "people", "--photos", 3, "--json"))
-    assert scores(again) == pytest.approx(scores(clean), rel=0.05, abs=0.1)
+    assert scores(again) == pytest.approx(scores(clean), abs=0.02)
 
 
 def test_cached_features_expire(site, edged, clean):

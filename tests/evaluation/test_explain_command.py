@@ -30,7 +30,7 @@ def test_it_gives_the_same_scores_as_identify(site, edged, explain, tmp_path):
     readings = {line.split()[0]: float(line.split()[1]) for line in lines if line.startswith(" ")}
     assert headline == "Named Zoë."
     expected = {"fused": face["score"], "threshold": face["threshold"], **face["scores"]}
-    assert readings == pytest.approx(expected, rel=0.05, abs=0.06)
+    assert readings == pytest.approx(expected, abs=0.06)
     assert cv2.imread(str(tmp_path / "why.png")).std() > 10
 
 
