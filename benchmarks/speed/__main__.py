@@ -3,7 +3,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.markdown import DOCS, regenerate
-from benchmarks.speed import commands, daemon, frames, live, photos
+from benchmarks.speed import commands, daemon, frames, live, photos, web
 from edged.parallel import cores
 
 
@@ -29,6 +29,6 @@ regenerate(
         "start": daemon.start_up,
         "live": live.eight_cameras,
         "commands": commands.batches,
-        "web": daemon.web,
+        "web": web.requests,
     },
 )

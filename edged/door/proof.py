@@ -34,7 +34,6 @@ class Proof:
             verdict,
             candidates=tuple(alone),
             threshold=verdict.threshold and threshold(enrolled, self._rate, share),
-            false_match_rate=self._rate,
             veto=verdict.veto if agreed else "this look and the earlier ones show different people",
         )
 

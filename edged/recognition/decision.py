@@ -36,7 +36,6 @@ class Verdict:
     candidates: tuple[Candidate, ...] = ()
     threshold: float | None = None
     """None if the chain is uncalibrated."""
-    false_match_rate: float = 1.0
     refusal: str | None = None
     """Why the quality gate refused the face."""
     veto: str | None = None

@@ -117,9 +117,7 @@ class Recogniser:
         if evidence and evidence.person:  # They may have been renamed or removed since.
             row = index.row_of.get(evidence.person.id)
             evidence.person = None if row is None else index.people[row].identity
-        blank = Verdict(
-            self._no_scores, (), self._threshold(index, 1.0), self.decision.false_match_rate, refusal
-        )
+        blank = Verdict(self._no_scores, (), self._threshold(index, 1.0), refusal)
         if not index.people or (refusal and evidence):
             return blank
         try:

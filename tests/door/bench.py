@@ -90,7 +90,7 @@ class Bench:
         face = Face(next(self.pictures), Box(0, 0, side, side))
         face.memo["live"] = live if callable(live) else lambda: live
         candidate = Candidate(person.identity, score, score if own is None else own, {})
-        verdict = Verdict({"m": score}, (candidate,), CAMERA_THRESHOLD, 0.001, refusal)
+        verdict = Verdict({"m": score}, (candidate,), CAMERA_THRESHOLD, refusal)
         frame = Frame(face.bgr, self.clock.seconds - age_s)
         sighting = Sighting(visit, face.box, None, score, refusal)
         self.door.see(Step(frame, [], [Look(visit, face, verdict, 0)], [sighting]))

@@ -12,7 +12,7 @@ LOWEST_THRESHOLD = 5.47
 
 def look(proof, own, pooled=None, live=True, at_s=0.0, others=(), threshold=4.5, veto=None):
     candidates = (Candidate(ADA, own if pooled is None else pooled, own, {}), *others)
-    verdict = proof.judge(Verdict({}, candidates, threshold, 0.001, veto=veto), enrolled=10)
+    verdict = proof.judge(Verdict({}, candidates, threshold, veto=veto), enrolled=10)
     return proof.add(verdict.person, live, at_s)
 
 

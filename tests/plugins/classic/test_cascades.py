@@ -1,8 +1,8 @@
 import cv2
 import numpy as np
 import pytest
-
 from benchmarks.footage import Player, video
+
 from edged.api import load_photo
 from edged.config import parse_config
 from edged_plugins.classic.cascades import HaarDetector

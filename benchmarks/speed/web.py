@@ -1,15 +1,8 @@
-"""How long the console's requests take, with a small and a large site.
-
-    python -m benchmarks.web
-
-Rewrites the table of docs/web.md. Needs $EDGED_DATA and $EDGED_MODELS. The figures are the CPU time of the
-daemon and a light client together.
-"""
+"""How long the console's requests take, with a small and a large site."""
 
 import http.client
 import itertools
 import json
-import logging
 import sqlite3
 import statistics
 import time
@@ -22,7 +15,7 @@ import cv2
 
 from benchmarks import datasets
 from benchmarks.doorway import Doorway, doorway
-from benchmarks.markdown import DOCS, regenerate, table
+from benchmarks.markdown import table
 from edged import samples
 from edged.api import Frame, timestamp
 from edged.door.clock import utc_now
@@ -110,8 +103,3 @@ def requests() -> str:
             for label, figure in timings(door):
                 rows.setdefault(label, [label]).append(figure)
     return table(["Median CPU time, ms", *(f"{size:,} people" for size in SIZES)], rows.values())
-
-
-if __name__ == "__main__":
-    logging.basicConfig(level=logging.ERROR)
-    regenerate(DOCS / "web.md", {"requests": requests})
