@@ -6,6 +6,7 @@ from tests.gallery.site import Site
 @pytest.fixture
 def site(tmp_path, faces):
     site = Site(tmp_path, faces)
+    site.config.write_text("")
     for person in faces.people[3:]:
         for number in (1, 2, 3, 4):
             site.photo(person, number, f"people/{person}/{number}.png")
@@ -48,6 +49,7 @@ def test_an_existing_file_is_kept(site):
 )
 def test_what_cannot_be_trained_is_refused(tmp_path, faces, matcher, message):
     site = Site(tmp_path, faces)
+    site.config.write_text("")
     site.photo("s5", 1, "people/s5/1.png")
     ran = site("train", matcher, site.folder / "people", "-o", tmp_path / "out.npz")
     assert (ran.status, (tmp_path / "out.npz").exists()) == (2, False)

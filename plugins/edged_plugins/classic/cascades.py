@@ -83,6 +83,8 @@ class HaarDetector(Detector):
         for searches in rounds:
             faces = self._search(bgr, searches, faces)
             if faces and faces[0].confidence >= SURE:
+                # A companion who is missed would let a group photo pass for a portrait.
+                faces = self._search(bgr, [Search(max(24, 0.65 * faces[0].box.side), 1.1, 0)], faces)
                 break
         return [face for face in faces if face.confidence >= NEW] or [
             face for face in faces[:1] if face.confidence >= DOUBTFUL

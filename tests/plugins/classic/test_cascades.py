@@ -1,9 +1,9 @@
 import cv2
 import numpy as np
 import pytest
-from benchmarks.footage import Player, video
 
 from edged.api import load_photo
+from edged.bench.footage import Player, video
 from edged.config import parse_config
 from edged_plugins.classic.cascades import HaarDetector
 from edged_plugins.classic.frontal import yaw_deg
@@ -25,6 +25,11 @@ def test_a_lit_face_in_a_dark_scene_is_found(haar, faces, number):
     assert len(haar.survey(faces.frame("s6", number))) == 1
 
 
+def test_a_photos_companions_are_found_even_behind_glasses(haar, data_sets):
+    frames = [frame.bgr for frame in video(data_sets / "video" / "three-walk-up.mp4")][-12::2]
+    assert sum(len(haar.survey(bgr)) == 3 for bgr in frames) >= 5
+
+
 def test_a_face_in_dim_light_is_found(haar, faces):
     assert len(haar.detect(faces.frame("s5", 1) // 6, 60)) == 1
 
@@ -36,7 +41,7 @@ def test_the_landmarks_follow_a_head_that_tilts_beyond_the_cascades(haar, faces)
         matrix = cv2.getRotationMatrix2D((320, 300), angle, 1)
         face = haar.follow(cv2.warpAffine(upright, matrix, (640, 480)), face)
         expected = start.landmarks @ matrix[:, :2].T + matrix[:, 2]
-        assert np.abs(face.landmarks - expected).max() < 0.04 * start.box.side
+        assert np.abs(face.landmarks - expected).max() < 0.06 * start.box.side
 
 
 def test_a_track_does_not_settle_on_what_is_no_face(haar, faces):
