@@ -84,7 +84,7 @@ class HaarDetector(Detector):
             faces = self._search(bgr, searches, faces)
             if faces and faces[0].confidence >= SURE:
                 # A companion who is missed would let a group photo pass for a portrait.
-                faces = self._search(bgr, [Search(max(24, 0.65 * faces[0].box.side), 1.1, 0)], faces)
+                faces = self._search(bgr, [Search(max(24, 0.45 * faces[0].box.side), 1.15, 0)], faces)
                 break
         return [face for face in faces if face.confidence >= NEW] or [
             face for face in faces[:1] if face.confidence >= DOUBTFUL
@@ -93,7 +93,8 @@ class HaarDetector(Detector):
     def follow(self, bgr: Pixels, previous: Face) -> Face | None:
         """The landmarks slide onto the face from where they were, at any tilt; no cascade runs."""
         face = self._settle(bgr, previous.points(), landmarks.FOLLOWING)
-        if face.confidence < SURE:
+        moved = np.abs(face.points() - previous.points()).max() / max(previous.box.side, 1)
+        if face.confidence < SURE or moved > 0.04:  # The two quick steps lag behind a fast movement.
             face = self._settle(bgr, previous.points(), landmarks.FINDING)
         return face if face.confidence >= CLEAR and face.box.overlap(previous.box) > 0.2 else None
 

@@ -41,7 +41,7 @@ def test_the_landmarks_follow_a_head_that_tilts_beyond_the_cascades(haar, faces)
         matrix = cv2.getRotationMatrix2D((320, 300), angle, 1)
         face = haar.follow(cv2.warpAffine(upright, matrix, (640, 480)), face)
         expected = start.landmarks @ matrix[:, :2].T + matrix[:, 2]
-        assert np.abs(face.landmarks - expected).max() < 0.06 * start.box.side
+        assert np.abs(face.landmarks - expected).max() < 0.04 * start.box.side
 
 
 def test_a_track_does_not_settle_on_what_is_no_face(haar, faces):
