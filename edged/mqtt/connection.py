@@ -103,7 +103,10 @@ class Connection:
 
     def _receive(self, message: Message) -> None:
         for topic, _, receive in self._subscriptions.copy().values():
-            if topic_matches_sub(topic, message.topic):
+            # Matching is slow, and a fleet's follower holds dozens of exact topics.
+            if topic == message.topic or (
+                ("+" in topic or "#" in topic) and topic_matches_sub(topic, message.topic)
+            ):
                 with self._troubles.contained(f"receiver of {topic}"):
                     receive(message)
 
