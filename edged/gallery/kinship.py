@@ -11,7 +11,7 @@ from edged.gallery.watchlist import Watchlist
 from edged.recognition import Recogniser, Subject, assess
 
 PLAUSIBLE = (0.05, 0.0)
-"""The score from which two photos may well show one person: in a similar pose, and in a very different one."""
+"""The score from which two photos may well show one person: in a like pose, and in a very different one."""
 PLAUSIBLE_FOR = {"sface": (1.0, 0.5)}
 """For matchers that were measured to hold up across years and poses. docs/people.md has the figures."""
 POSES = (0.15, 0.65)
