@@ -136,11 +136,11 @@ def test_someone_already_enrolled_is_refused_under_another_name(edged):
 
 
 def test_a_photo_of_clearly_someone_else_is_left_out_even_if_it_comes_first(edged):
-    ran = edged("enroll", "Ada", edged.photo("s10", 1), edged.photo("s6", 1), edged.photo("s6", 4))
+    ran = edged("enroll", "Ada", edged.photo("s10", 8), edged.photo("s6", 1), edged.photo("s6", 4))
     assert (ran.status, ran.out) == (1, "Ada: added (+2 photos)\n")
-    assert "s10-1.png: refused: it clearly shows a different person" in ran.err
-    assert edged("enroll", "Ada", edged.photo("s10", 1)).status == 1
-    assert edged("enroll", "Ada", edged.photo("s10", 1), "--force").out == "Ada: updated (+1 photo)\n"
+    assert "s10-8.png: refused: it clearly shows a different person" in ran.err
+    assert edged("enroll", "Ada", edged.photo("s10", 8)).status == 1
+    assert edged("enroll", "Ada", edged.photo("s10", 8), "--force").out == "Ada: updated (+1 photo)\n"
 
 
 def test_a_photo_is_welcome_through_a_chain_of_likenesses():

@@ -116,7 +116,7 @@ def test_a_face_gains_an_id_or_a_new_name_only_with_its_own_photo(edged):
     edged("enroll", "Ada", edged.photo("s6", 4), edged.photo("s6", 5))
     assert "--new-id" in run(edged, "name,id\nAda,1\n").out
     edged.photo("s6", 6, "photos/Ada.png")
-    edged.photo("s10", 1, "photos/Bo.png")
+    edged.photo("s10", 8, "photos/Bo.png")
     assert run(edged, "name,id\nAda,1\n", "--photos", edged.folder / "photos").status == 0
     reused = run(edged, "name,id,groups\nBo,1,vault\n", "--photos", edged.folder / "photos")
     assert "the photo is not theirs" in reused.out
