@@ -24,8 +24,8 @@ CHAINED = ("asift", "ps", "bayes", "sface")
 EQUATION_8 = ("asift:paper", "ps:paper")
 UNCALIBRATED = ("onnx", "vote")
 PHOTOS, FEW_PHOTOS = 102, 40
-FEW_SETS = ("london front", "orl", "pointing", "yale light", "nuaa 1", "london blurred", "orl noisy")
-"""For the baselines and the papers' presets, which are up to a thousand times slower."""
+SLOW = ("sift:paper", "bayes:paper", *EQUATION_8)
+"""These take up to a thousand times longer for a pair, so they get few photos of each set."""
 
 
 def stranger_sets(london_half: str) -> dict[str, list[Sample]]:
@@ -58,9 +58,8 @@ def pairs_of(
     features = data.features_of(data.config_of(detector, matchers))
     pairs = {}
     for name, samples in stranger_sets(london_half).items():
-        if name in FEW_SETS or not few:
-            print(f"{detector} {' '.join(matchers)}: {name}", file=sys.stderr)
-            pairs[name] = Pairs.of(features, balanced(samples, FEW_PHOTOS if few else PHOTOS))
+        print(f"{detector} {' '.join(matchers)}: {name}", file=sys.stderr)
+        pairs[name] = Pairs.of(features, balanced(samples, FEW_PHOTOS if few else PHOTOS))
     return pairs
 
 
@@ -68,7 +67,7 @@ def fit_all(detector: str, matchers: Sequence[str], sets: Sequence[Pairs]) -> Ca
     """Each matcher, and each combination that ships."""
     names = dict(zip(matchers, sets[0].raw, strict=True))
     fits = {name: fit_stage(f"{detector}: {matcher}", name, sets) for matcher, name in names.items()}
-    chained = [matcher for matcher in matchers if matcher in CHAINED]
+    chained = [matcher for matcher in CHAINED if matcher in matchers]
     for size in range(2, len(chained) + 1):
         for chain in combinations(chained, size):
             members = {names[matcher]: fits[names[matcher]] for matcher in chain}
@@ -110,9 +109,9 @@ def main() -> None:
     arguments = parser.parse_args()
     fits = {}
     for detector in arguments.detector or DETECTORS:
-        main_chain = [matcher for matcher in CHAINED if matcher in arguments.matchers]
-        others = [matcher for matcher in arguments.matchers if matcher not in CHAINED]
-        for matchers, few in ((main_chain, arguments.quick), (others, True)):
+        quick = [matcher for matcher in arguments.matchers if matcher not in SLOW]
+        slow = [matcher for matcher in arguments.matchers if matcher in SLOW]
+        for matchers, few in ((quick, arguments.quick), (slow, True)):
             if matchers:
                 sets = pairs_of(detector, matchers, few=few)
                 fits |= fit_all(detector, matchers, list(sets.values())).fits
