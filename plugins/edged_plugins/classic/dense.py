@@ -14,7 +14,7 @@ import numpy as np
 from edged.api import Face, Floats, Pixels
 from edged_plugins.classic import DESCRIPTORS
 from edged_plugins.classic.crops import blur
-from edged_plugins.classic.frontal import SIDE_PX
+from edged_plugins.classic.frontal import SIDE_PX, frontal_crop
 from edged_plugins.classic.gradients import cell_weights, direction_maps, pool, ridge_maps
 from edged_plugins.classic.landmarks import turn_of
 
@@ -90,14 +90,23 @@ def _unit(vectors: Floats) -> Floats:
     return np.asarray(vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors) + 1e-9)[..., None])
 
 
+def clarity(face: Face) -> float:
+    """1 for a sharp face, less for a blurred one: blurred strangers look more alike than sharp ones."""
+    log = np.log(frontal_crop(face)[20:100, 25:95] + np.float32(10))
+    fine, middle, coarse = (blur(log, sigma) for sigma in (0.7, 1.4, 2.8))
+    detail = np.abs(fine - middle).mean() / (np.abs(middle - coarse).mean() + 1e-6)
+    return float(np.interp(detail, (0.36, 0.48), (0.8, 1)))
+
+
 def descriptors(
     face: Face, crop: Pixels, kind: Kind, shifts: Sequence[tuple[float, float]] = UNMOVED
 ) -> Floats:
-    """(points, shifts, dimensions), of length 1 for a frontal face and a little less for a turned one."""
+    """(points, shifts, dimensions), of length 1 for a sharp frontal face, and shorter for others."""
     turn, (mean, matrix) = turn_of(face.points()), shipped(kind)
     shared, difference = histograms(crop, turn, kind, shifts)
     first = _unit((shared - mean) @ matrix)
     frontal = min(max(1.2 - 4 * abs(turn), 0), 1)
     near_side = NEAR_SIDE * (1 - frontal) * (1 if turn > 0 else -1)
     second = ASYMMETRY * frontal * _unit(difference @ matrix) + near_side * first
-    return np.asarray(np.concatenate([first, second], axis=-1) / np.float32(np.hypot(1, ASYMMETRY)))
+    scale = face.once("clarity", lambda: clarity(face)) / np.hypot(1, ASYMMETRY)
+    return np.asarray(np.concatenate([first, second], axis=-1) * np.float32(scale))

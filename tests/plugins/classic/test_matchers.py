@@ -46,6 +46,14 @@ def test_landmarks_that_coincide_give_a_finite_score(options):
     assert np.isfinite(scores(options, [face, point], [face, point])).all()
 
 
+@TUNED
+def test_blur_on_both_sides_does_not_raise_strangers_scores(options, faces):
+    sharp = [sample_face(person, 1) for person in faces.people]
+    blurred = [replace(face, bgr=cv2.GaussianBlur(face.bgr, (0, 0), 3.5)) for face in sharp]
+    before, after = (scores(options, own, own)[~np.eye(13, dtype=bool)] for own in (sharp, blurred))
+    assert np.quantile(after, 0.95) < np.quantile(before, 0.95) + before.std() / 2
+
+
 def test_simulated_views_make_up_for_misplaced_landmarks():
     face = sample_face("s5", 1)
     misplaced = replace(face, landmarks=face.landmarks + np.array([3.5, -3.5]))
