@@ -53,13 +53,13 @@ def _ours(player: Player, scene: Scene) -> Names:
     ]
 
 
-def _sampled(scene: Scene, count: int = PEER_FRAMES) -> dict[int, object]:
+def _sampled(scene: Scene, count: int) -> dict[int, object]:
     numbers = set(spread([frame.index for frame in video(scene.path)], count))
     return {frame.index: frame.bgr for frame in video(scene.path) if frame.index in numbers}
 
 
-def _peer(peer: peers.Peer, scene: Scene) -> tuple[Timing, Names]:
-    frames = _sampled(scene)
+def _peer(peer: peers.Peer, scene: Scene, count: int = PEER_FRAMES) -> tuple[Timing, Names]:
+    frames = _sampled(scene, count)
     names = [(number, name) for number, bgr in frames.items() for name in peer(bgr)]
     return timed(lambda: [peer(bgr) for bgr in frames.values()], len(frames), warm_up=lambda: None), names
 
@@ -74,7 +74,8 @@ def _share(ours: Timing, peer: Timing) -> str:
 
 def _rows(title: str, timing: Timing, outcome: str, ours: Timing, decoding: Timing) -> Sequence[object]:
     every, careful = _plus(timing, decoding), _plus(timing, decoding, CAREFUL)
-    return [title, every, outcome, f"**{_share(ours, every)}**", _share(ours, careful)]
+    beyond = _share(Timing(*(own - decoding.median_ms for own in ours)), timing)
+    return [title, every, outcome, f"**{_share(ours, every)}**", beyond, _share(ours, careful)]
 
 
 def busy() -> str:
@@ -84,20 +85,22 @@ def busy() -> str:
         (decoding, with_neural), (_, with_classic) = cost(neural, scene.path), cost(classic, scene.path)
         loop, names = _peer(peers.opencv_loop({**_others(), **scene.enrolled}), scene)
         rows += [
-            [f"**{scene.title}**: decoding alone", decoding, "", "", ""],
-            ["edged `neural`", with_neural, _outcome(scene, _ours(neural, scene)), "", ""],
+            [f"**{scene.title}**: decoding alone", decoding, "", "", "", ""],
+            ["edged `neural`", with_neural, _outcome(scene, _ours(neural, scene)), "", "", ""],
             _rows("OpenCV loop (target: 1/10)", loop, _outcome(scene, names), with_neural, decoding),
         ]
         frames = _sampled(scene, 12)
         if dlib := peers.dlib_loop(scene.enrolled, list(frames.values())):
             names = [(number, name) for number, own in zip(frames, dlib[1], strict=True) for name in own]
             rows.append(_rows("`face_recognition`", dlib[0], _outcome(scene, names), with_neural, decoding))
-        haar = _peer(peers.haar_loop(), scene)[0]
+        haar, frontal = (_peer(peers.haar_loop(profiles), scene, 20)[0] for profiles in (True, False))
         rows += [
-            ["edged `classic`", with_classic, _outcome(scene, _ours(classic, scene)), "", ""],
-            _rows("Haar alone (target: 1/20)", haar, "names nobody", with_classic, decoding),
+            ["edged `classic`", with_classic, _outcome(scene, _ours(classic, scene)), "", "", ""],
+            _rows("Haar, frontal and profiles (target: 1/20)", haar, "", with_classic, decoding),
+            _rows("Haar, frontal only", frontal, "", with_classic, decoding),
         ]
-    return table(["", "CPU a frame", "Visits named", "edged's share", "Peer at 3 frames a second"], rows)
+    shares = ["edged's share", "Less decoding", "Peer at 3 frames a second"]
+    return table(["", "CPU a frame", "Visits named", *shares], rows)
 
 
 def quiet() -> str:

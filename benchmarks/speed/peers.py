@@ -14,6 +14,7 @@ from benchmarks import datasets as data
 from benchmarks.stock import Stock
 from edged.api import Pixels
 from edged.bench.timing import Timing
+from edged_plugins.classic.cascades import load_cascade
 
 Peer = Callable[[Pixels], Sequence[str | None]]
 People = Mapping[str, Sequence[Pixels]]
@@ -28,13 +29,14 @@ def opencv_loop(enrolled: People) -> Peer:
     return lambda bgr: [key and key.partition("/")[0] for key in stock.identify(bgr, gallery)]
 
 
-def haar_loop() -> Peer:
-    """Detection alone, with the frontal cascade alone, down to our own default of 30 pixels."""
-    cascade = cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_alt2.xml")
+def haar_loop(profiles: bool) -> Peer:
+    """Detection alone, down to our own default of 30 pixels. With `profiles`, by the same cascades as ours."""
+    frontal, profile = load_cascade("frontalface_alt2"), load_cascade("profileface")
 
     def detect(bgr: Pixels) -> list[None]:
         grey = cv2.equalizeHist(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY))
-        return [None for _ in cascade.detectMultiScale(grey, minSize=(30, 30))]
+        passes = [(frontal, grey), *([(profile, grey), (profile, cv2.flip(grey, 1))] if profiles else [])]
+        return [None for cascade, view in passes for _ in cascade.detectMultiScale(view, minSize=(30, 30))]
 
     return detect
 
@@ -59,7 +61,7 @@ def dlib_loop(enrolled: People, frames: Sequence[Pixels]) -> tuple[Timing, list[
     photos = {f"{name}/{n}": bgr for name, own in enrolled.items() for n, bgr in enumerate(own)}
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder, "input.npz"), frames=np.array(frames), **photos)
-        command = [python, Path(__file__).with_name("dlib_peer.py"), Path(folder, "input.npz")]
+        command = [python, "-Wignore", Path(__file__).with_name("dlib_peer.py"), Path(folder, "input.npz")]
         result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     low, median, high = sorted(result["ms"])
     return Timing(median, low, high), result["names"]

@@ -35,9 +35,9 @@ def recorded(name: str, make: Callable[[], Iterable[Pixels]], fps: int = FPS) ->
 
 
 def vga(bgr: Pixels) -> Pixels:
-    """The middle of a wide picture, at 640x480."""
-    margin = (bgr.shape[1] - bgr.shape[0] * 4 // 3) // 2
-    return cv2.resize(bgr[:, margin : bgr.shape[1] - margin], (640, 480), interpolation=cv2.INTER_CUBIC)
+    """A wide picture at 640x480. Cropping would cut faces off, so its bottom is mirrored to fill the rest."""
+    wide = cv2.resize(bgr, (640, 360), interpolation=cv2.INTER_CUBIC)
+    return cv2.copyMakeBorder(wide, 0, 120, 0, 0, cv2.BORDER_REFLECT)
 
 
 def empty_room() -> Pixels:

@@ -16,9 +16,10 @@ FIVE_POINTS_112 = np.array(
 def similarity(source: NDArray[Any], target: NDArray[Any]) -> NDArray[np.float64]:
     """The least-squares rotation, scale and shift that takes (n, 2) points onto others, as a 2x3 matrix."""
     a, b = source @ (1, 1j), target @ (1, 1j)
-    centred = a - a.mean()
-    turn = np.vdot(centred, b - b.mean()) / max(np.vdot(centred, centred).real, 1e-9)
-    shift = b.mean() - turn * a.mean()
+    from_mean, to_mean = a.sum() / len(a), b.sum() / len(b)  # `mean` costs thrice as much on five points
+    centred = a - from_mean
+    turn = np.vdot(centred, b - to_mean) / max(np.vdot(centred, centred).real, 1e-9)
+    shift = to_mean - turn * from_mean
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 

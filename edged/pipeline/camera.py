@@ -9,7 +9,7 @@ from edged.config.recognition import VisitOptions
 from edged.pipeline.tracker import Track, Tracker
 from edged.pipeline.view import View
 from edged.pipeline.visit import Visit
-from edged.recognition import UNCLEAR, Evidence, Verdict
+from edged.recognition import UNCLEAR, Evidence, Verdict, promise
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -74,6 +74,7 @@ class CameraPipeline:
         for track in self._tracker.tracks:
             visit = self._visits.get(track) or self._begin(track)
             if track.detected_s == now and self._wants_look(track, now):
+                visit.best_promise = max(visit.best_promise, promise(track.face))
                 visit = self._look(track, self._detector.refine(track.face), step)
             if visit.real or visit.refusal != UNCLEAR:
                 person = visit.person if visit.sure(track.stretch) else None
@@ -110,7 +111,7 @@ class CameraPipeline:
 
     def _wants_look(self, track: Track, now: float) -> bool:
         visit = self._visits.get(track)
-        return visit is None or visit.wants_look(now, track.stretch, self._eager(visit.id))
+        return visit is None or visit.wants_look(track.face, now, track.stretch, self._eager(visit.id))
 
     def _begin(self, track: Track) -> Visit:
         self._visits[track] = Visit(self._options, self._no_verdict)

@@ -10,8 +10,8 @@ from edged.pipeline.motion import MotionGate
 from edged.pipeline.view import View
 
 FOLLOW_EVERY_S = 0.06
-DETECT_EVERY_S = 0.45
-STEADY_FIT = 0.85
+DETECT_EVERY_S = 0.55
+STEADY_FIT = 0.8
 """While the correlation stays above this and no look is due, the detector is asked only now and then."""
 SMOOTH_FIT = 0.7
 """Below this correlation with the frame before, the face may be someone else's."""

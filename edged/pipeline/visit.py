@@ -4,10 +4,14 @@ import math
 
 from edged.api import EventType, Face, Identity, new_id
 from edged.config.recognition import VisitOptions
-from edged.recognition import SAME_FACE, UNCLEAR, Evidence, Verdict, assess
+from edged.recognition import SAME_FACE, SUPPORT, UNCLEAR, Evidence, Verdict, assess, promise
 
 FIRST_GAP_S = 0.09
 LONGEST_GAP_S = 1.0
+GAP_GROWTH, HOPELESS_GAP_GROWTH = 1.4, 3.0
+"""Looks in quick succession say the same, and each raises the threshold. So the gap between them grows."""
+BETTER_VIEW = 1.25
+"""A face that has come this much closer, or turned this much more to the camera, is looked at at once."""
 CLEAR_LOOKS = 2
 """A detector's passing false hit is no visit."""
 FAILED_CHECKS = 3
@@ -26,8 +30,10 @@ class Visit:
         self.refusal: str | None = None
         self.replaced = False
         """Set once the face is someone else's."""
+        self.best_promise = 0.0
+        """Of the faces that were looked at, as the tracker gave them."""
         self._options = options
-        self._looks = 0
+        self._gap_s = FIRST_GAP_S
         self._clear_looks_needed = clear_looks
         self._looked_s = -math.inf
         self._usable_s = 0.0
@@ -49,19 +55,21 @@ class Visit:
         """Whether nothing since the last check suggests another face."""
         return stretch == self._sure_stretch and not self._failed_checks
 
-    def wants_look(self, now: float, stretch: int, eager: bool) -> bool:
+    def wants_look(self, face: Face, now: float, stretch: int, eager: bool) -> bool:
+        """`face` is as last detected."""
         if self.person and self.sure(stretch):
             gap = FIRST_GAP_S if eager else self._options.recheck_s
-        elif stretch != self._looked_stretch:
+        elif stretch != self._looked_stretch or promise(face) > BETTER_VIEW * self.best_promise:
             gap = FIRST_GAP_S
         else:
-            # Looks in quick succession say the same, and each raises the threshold.
-            gap = min(FIRST_GAP_S * 1.4 ** min(self._looks, 20), LONGEST_GAP_S / (3 if eager else 1))
+            gap = min(self._gap_s, LONGEST_GAP_S / (3 if eager else 1))
         return now - self._looked_s >= gap
 
     def record(self, face: Face, verdict: Verdict, now: float, stretch: int) -> list[EventType]:
-        self._looks += 1
         self._clear_looks_needed -= verdict.refusal != UNCLEAR
+        # A named face that fails a check is not hopeless: it has to be settled soon, one way or the other.
+        hopeless = self.real and not (self.person or verdict.refusal) and (verdict.score or 0) < SUPPORT
+        self._gap_s = min(self._gap_s * (HOPELESS_GAP_GROWTH if hopeless else GAP_GROWTH), LONGEST_GAP_S)
         self._looked_s, self._looked_stretch, self.refusal = now, stretch, verdict.refusal
         if verdict.refusal:
             self._last_usable_s = None
@@ -89,7 +97,8 @@ class Visit:
         return [] if said else ["unknown"]
 
     def _confirm(self, face: Face, stretch: int) -> None:
-        self.evidence.anchor, self._sure_stretch, self._failed_checks, self._looks = face, stretch, 0, 0
+        self.evidence.anchor, self._sure_stretch, self._failed_checks = face, stretch, 0
+        self._gap_s = FIRST_GAP_S
 
     def _recheck(self, face: Face, verdict: Verdict, stretch: int) -> None:
         if verdict.sameness is None:

@@ -14,8 +14,8 @@ MIN_SIDE_PX = 24
 MIN_BRIGHTNESS = 20
 MIN_CONTRAST = 4
 MAX_SATURATED = 0.65
-MIN_SHARPNESS = 0.37
-"""A blur of about 2.5% of the face's width. Past it strangers look more alike than the calibration allows."""
+MIN_SHARPNESS = 0.33
+"""A blur of about 3% of the face's width. Past it strangers look more alike than the calibration allows."""
 FINE_PX, COARSE_PX = 1.5, 4.0
 _INNER = np.s_[12:-12, 12:-12]
 """Brows to mouth: clear of the hair, the background and the filters' borders."""
@@ -43,17 +43,26 @@ def _detail(blurred: Pixels, sigma_px: float) -> float:
     return float(cv2.Laplacian(blurred, -1)[_INNER].std() * sigma_px**2)
 
 
+def _turn(face: Face) -> float:
+    left_eye, right_eye, nose, left_mouth, right_mouth = (face.points() @ (1, 1j)).tolist()
+    eyes, mouth = (left_eye + right_eye) / 2, (left_mouth + right_mouth) / 2
+    return min(1.0, max(-1.0, float(2 * ((nose - eyes) / (mouth - eyes + 1e-6)).imag)))
+
+
+def promise(face: Face) -> float:
+    """0 to 1: what a look could be worth, from the face's size and pose alone. It reads no pixels."""
+    return min(1.0, face.box.side / 80) * (1 - 0.7 * abs(_turn(face)))
+
+
 def measure(face: Face) -> Measures:
     grey = cv2.cvtColor(face.aligned()[26:110, 18:94], cv2.COLOR_BGR2GRAY).astype(np.float32)
     fine, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (FINE_PX, COARSE_PX))
-    left_eye, right_eye, nose, left_mouth, right_mouth = face.points() @ (1, 1j)
-    eyes, mouth = (left_eye + right_eye) / 2, (left_mouth + right_mouth) / 2
     return Measures(
         brightness=float(np.sort(coarse[_INNER][::4, ::4], axis=None)[-20]),
         contrast=float(fine[_INNER].std()),
         saturated=float((grey[_INNER] >= 250).mean()),
         sharpness=_detail(fine, FINE_PX) / (_detail(coarse, COARSE_PX) + 1e-3),
-        turn=float(np.clip(2 * ((nose - eyes) / (mouth - eyes + 1e-6)).imag, -1, 1)),
+        turn=_turn(face),
     )
 
 
@@ -68,8 +77,7 @@ def _assess(face: Face) -> Quality:
         "too flat": found.contrast < MIN_CONTRAST,
         "blurred": found.sharpness < MIN_SHARPNESS,
     }
-    size, detail = min(1.0, face.box.side / 80), min(1.0, found.sharpness / 0.6)
-    weight = face.confidence * size * detail * (1 - 0.7 * abs(found.turn))
+    weight = face.confidence * promise(face) * min(1.0, found.sharpness / 0.6)
     return Quality(
         max(weight, 1e-3), next((reason for reason, failed in faults.items() if failed), None), found.turn
     )

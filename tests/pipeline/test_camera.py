@@ -36,6 +36,13 @@ def test_a_stranger_is_unknown_after_three_seconds_or_on_leaving(player, faces):
     assert 30 <= lingering[0].frame <= 42
 
 
+def test_a_face_like_nobody_s_is_seldom_matched_until_it_comes_closer(player, faces):
+    player.play(clip(seen(faces, "s40", 50, scale=0.7) + seen(faces, "s40", 5, scale=0.95)))
+    looked = [step.frame.index for step in player.steps if step.looks]
+    assert len([frame for frame in looked if frame < 50]) <= 8
+    assert {50, 51, 52} & set(looked)
+
+
 def test_a_short_gap_is_one_visit_and_a_long_one_two(player, faces):
     def with_gap(frames):
         return told(player.play(clip(seen(faces, "s5") + [faces.blank()] * frames + seen(faces, "s5"))))
