@@ -30,7 +30,7 @@ def opencv_loop(enrolled: People) -> Peer:
 
 
 def haar_loop(profiles: bool) -> Peer:
-    """Detection alone, down to our own default of 30 pixels. With `profiles`, by the same cascades as ours."""
+    """Detection alone, down to our own default of 30 pixels. With `profiles`, by the cascades we use."""
     frontal, profile = load_cascade("frontalface_alt2"), load_cascade("profileface")
 
     def detect(bgr: Pixels) -> list[None]:

@@ -4,11 +4,10 @@ from edged.recognition.decision import Candidate, Verdict
 from edged.recognition.evidence import Evidence
 from edged.recognition.index import Index, Stage, Subject, TemplateLoader
 from edged.recognition.quality import UNCLEAR, Quality, assess, promise
-from edged.recognition.recogniser import SAME_FACE, SUPPORT, SUPPORT, Recogniser
+from edged.recognition.recogniser import SAME_FACE, SUPPORT, Recogniser
 
 __all__ = [
     "SAME_FACE",
-    "SUPPORT",
     "SUPPORT",
     "UNCLEAR",
     "Candidate",
