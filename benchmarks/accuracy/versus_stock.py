@@ -121,10 +121,10 @@ def visits_table() -> str:
 
 
 def mixes_table() -> str:
-    """As shipped, on 100 people of LFW, where the classic matchers are at their weakest."""
-    case = cases.lfw(100)
+    """As shipped, on 420 people of LFW, where the classic matchers are at their weakest."""
+    case = cases.lfw(420)
     known = [trial for trial in case.trials if trial[0].person in case.enrolled]
-    strangers = [trial for trial in case.trials if trial[0].person not in case.enrolled][-150:]
+    strangers = [trial for trial in case.trials if trial[0].person not in case.enrolled][-300:]
     rows = []
     for detector, weak in [
         ("yunet", ()),

@@ -8,7 +8,7 @@ from edged.api import Floats
 from edged.config import Config
 from edged.recognition.calibration import Calibration, Fit, chain_key
 
-LEAD_SHARE = 0.9
+LEAD_SHARES = (0.9, 0.999)
 
 
 def weighted_mean(scores: Floats, weights: Floats) -> Floats:
@@ -22,14 +22,15 @@ def any_correlation(calibrated: Floats, weights: Floats) -> Floats:
     """A fused score that is valid however the stages are correlated.
 
     Two tests share the allowance for strangers: the strongest stage alone, and the weighted mean less
-    log10(e) (the bound for a geometric mean of p-values). So a weak stage costs the strong one only 0.05,
-    and cannot overrule it.
+    log10(e) (the bound for a geometric mean of p-values). The weaker the other stages, the more goes to
+    the first test. So they cost the strong one 0.05 at most, and cannot overrule it.
     """
     lead = calibrated[weights.argmax()]
     if np.count_nonzero(weights) == 1:
         return np.asarray(lead)
     mean = weighted_mean(calibrated, weights) - np.log10(np.e)
-    return np.asarray(np.fmax(lead + np.log10(LEAD_SHARE), mean + np.log10(1 - LEAD_SHARE)))
+    share = np.clip(weights.max() ** 2 / (weights @ weights), *LEAD_SHARES)
+    return np.asarray(np.fmax(lead + np.log10(share), mean + np.log10(1 - share)))
 
 
 def paper_weights(config: Config) -> list[float]:
