@@ -1,9 +1,10 @@
 """Eight live RTSP cameras on one node. The servers and their feeders share its cores."""
 
+import io
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, redirect_stdout
 from itertools import count
 
 import cv2
@@ -17,12 +18,14 @@ from benchmarks.speed.commands import site_of_a_thousand
 from edged.api import Pixels
 from edged.bench.footage import Player, video
 from edged.config import load_config
+from edged.gallery import Gallery
 from edged.pipeline import Step
 from edged.runtime import Node
 from tests.servers import RtspCamera, until
 
 CAMERAS, FPS, LOOPS, GAP_FRAMES = 8, 10, 3, 20
 CLIPS = {"man-alone": ["man"], "woman-alone": ["woman"], "two-tilt-heads": ["woman", "man"]}
+GALLERIES = (10, 1000)
 BITS, BIT_PX = 9, 16
 CORNER = [[[0, 0], [0.14, 0], [0.14, 0.05], [0, 0.05]]]
 """Each frame carries its number here, so that a late frame cannot hide its lateness."""
@@ -47,7 +50,7 @@ def _number(step: Step) -> int:
     )
 
 
-def eight_cameras() -> str:
+def _run(people: int) -> list[object]:
     script = list(_script())
     path = scenes.recorded("live", lambda: map(_stamped, (bgr for _, bgr in script), count()), FPS)
     # When each visit's first good look comes if no frame is late or dropped.
@@ -75,6 +78,10 @@ def eight_cameras() -> str:
                 delays.setdefault((camera, loops[camera], visit), late_s)
 
     with site_of_a_thousand() as site, ExitStack() as stack:
+        with closing(Gallery(site.folder / "data")) as gallery:
+            for person in [p for p in gallery.people() if p.name not in ("man", "woman")][people - 2 :]:
+                gallery.remove(person.id)
+        stack.enter_context(redirect_stdout(io.StringIO()))
         tables = ""
         for number in range(CAMERAS):
             url = stack.enter_context(RtspCamera(site.folder, path)).url
@@ -92,12 +99,23 @@ def eight_cameras() -> str:
         load = (time.process_time() - began_cpu_s) / (time.monotonic() - began_s)
     visits = CAMERAS * LOOPS * sum(map(len, CLIPS.values()))
     late = np.array(list(delays.values()))
-    rows = [
-        ["Visits missed", f"{visits - len(late)} of {visits}", "none"],
-        ["Named within 0.5 s of the first good look", f"{(late <= 0.5).sum() / visits:.1%}", "95%"],
-        ["Median and longest delay", f"{np.median(late):.2f} s, {late.max():.2f} s", ""],
-        ["Wrong names", len(wrong), "none"],
-        ["Frames skipped", f"{sum(c.skipped for c in cameras) / sum(c.frames for c in cameras):.1%}", ""],
-        ["Cores that the node used", f"{load:.2f}", ""],
+    return [
+        f"{visits - len(late)} of {visits}",
+        f"{(late <= 0.5).sum() / visits:.1%}",
+        f"{np.median(late):.2f} s, {late.max():.2f} s",
+        len(wrong),
+        f"{sum(c.skipped for c in cameras) / sum(c.frames for c in cameras):.1%}",
+        f"{load:.2f}",
     ]
-    return table(["", "Measured", "Target"], rows)
+
+
+def eight_cameras() -> str:
+    titles = [
+        "Visits missed (target: none)",
+        "Named within 0.5 s of the first good look (target: 95%)",
+        "Median and longest delay",
+        "Wrong names",
+        "Frames skipped",
+        "Cores that the node used",
+    ]
+    return table(["People enrolled:", *map(str, GALLERIES)], zip(titles, *map(_run, GALLERIES), strict=True))
