@@ -47,7 +47,7 @@ class MotionGate:
         self._min_face_px = min_face_px
         self._mask = mask
         self._cell_px = 2 * max(2, min_face_px // 7)
-        self._tiers = [_Tier(1.0, 0.5), _Tier(2.0, 2.0)]
+        self._tiers = [_Tier(1.0, 0.4), _Tier(2.0, 1.7)]
         self._checked_s: float | None = None
 
     def reset(self) -> None:
