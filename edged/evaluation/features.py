@@ -39,6 +39,8 @@ class Features:
     def __init__(self, recogniser: Recogniser, cache_dir: Path | None = None) -> None:
         self.recogniser = recogniser
         self._cache_dir = cache_dir
+        self._found: dict[str, Template | None] = {}
+        """Where each sample's face is. Finding it costs most, and the answer is only a few numbers."""
         self.face = lru_cache(4 * cores())(self._face)
 
     def cached(self, key: Sequence[str], make: Callable[[], Template | None]) -> Template | None:
@@ -68,7 +70,9 @@ class Features:
         def detect() -> Template | None:
             return next(map(_placement, self.recogniser.find_faces(bgr)), None)
 
-        found = self.cached([self.recogniser.detector_fingerprint, sample.key], detect)
+        if (key := sample.key) not in self._found:
+            self._found[key] = self.cached([self.recogniser.detector_fingerprint, key], detect)
+        found = self._found[key]
         return None if found is None else _placed(bgr, found)
 
     def _assessed(self, sample: Sample) -> Face | None:
