@@ -51,7 +51,7 @@ def _fit(sets: Sequence[Pairs], scores: Sequence[Floats]) -> tuple[Curve, float]
     curve = fit_curve(enough)
     genuine = [own[pairs.same] for pairs, own in zip(sets, scores, strict=True) if pairs.same.any()]
     reached = [np.minimum(np.nan_to_num(curve(own)), ENOUGH).mean() for own in genuine]
-    return curve, round(float(np.mean(reached or [0.0])), 3)
+    return curve, round(float(np.mean(reached)), 3) if reached else 0.0
 
 
 def fit_stage(label: str, fingerprint: str, sets: Sequence[Pairs]) -> Fit:

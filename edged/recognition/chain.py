@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edged.api import Floats, Template
 from edged.recognition.fusion import Fusion
@@ -31,7 +32,7 @@ def run_chain(stages: Sequence[Stage], fusion: Fusion, probes: Probes, index: In
     # The best of n photos gives a stranger n chances.
     photo_cost = np.log10(index.photo_counts)
     fused_cost = photo_cost * fusion.can_name
-    rows = np.arange(len(index.people))
+    rows: NDArray[np.intp] = np.arange(len(index.people))
     # Stages that score everyone go first, so that no shortlist is drawn up without a strong stage's say.
     for number in sorted(range(len(stages)), key=lambda number: stages[number].shortlist is not None):
         stage, probe = stages[number], probes[number]

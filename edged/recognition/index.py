@@ -96,7 +96,7 @@ class Index:
         if stage.shortlist is not None or blocks is None:
             block = self._late_block(stage, tuple(p for row in sorted(rows) for p in self.people[row].photos))
             blocks = [(block, self._slots_of(block.photos))] if block.photos else []
-        scores = np.full(len(self._slots), np.nan)
+        scores: Floats = np.full(len(self._slots), np.nan)
         for block, slots in blocks:
             raw = np.asarray(stage.matcher.score(probe, block.index))
             if raw.shape != slots.shape or not np.isfinite(raw).all():

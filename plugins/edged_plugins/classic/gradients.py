@@ -37,7 +37,7 @@ def pool(maps: Floats, rows: Floats, columns: Floats) -> Floats:
     """(..., rows, columns, channels), from `cell_weights` for each axis."""
     height, width, channels = maps.shape
     bands = (rows.reshape(-1, height) @ maps.reshape(height, -1)).reshape(*rows.shape[:-1], width, channels)
-    return columns[..., None, :, :] @ bands
+    return np.asarray(columns[..., None, :, :] @ bands)
 
 
 def ridge_maps(picture: Floats, contrast_px: int, floor: float) -> Floats:
@@ -45,5 +45,5 @@ def ridge_maps(picture: Floats, contrast_px: int, floor: float) -> Floats:
     xx, yy, xy = (cv2.Sobel(picture, cv2.CV_32F, x, 2 - x, scale=0.25) for x in (2, 0, 1))
     bends = [xx, (xx + yy) / 2 + xy, yy, (xx + yy) / 2 - xy]
     contrast = cv2.blur(np.abs(bends).mean(axis=0), (contrast_px, contrast_px)) + np.float32(floor)
-    bends = [bend / contrast for bend in bends]
-    return np.asarray(np.maximum(cv2.merge([*bends, *(-bend for bend in bends)]), 0))
+    scaled = [np.asarray(bend / contrast, np.float32) for bend in bends]
+    return np.asarray(np.maximum(cv2.merge([*scaled, *(-bend for bend in scaled)]), 0))

@@ -61,7 +61,7 @@ class GridMatcher(Matcher[NDArray[np.int8]]):
 
     def explain(self, probe: Face, enrolled: Face) -> Explanation:
         likeness = np.array([(_described(probe) * _described(enrolled, v)).sum(axis=1) for v in self._views])
-        best = likeness.mean(axis=1).argmax()
+        best = int(likeness.mean(axis=1).argmax())
         view, alike = self._views[best], np.tile(likeness[best] > 0.4, 2)
         lines = pictures.correspondences(
             pictures.panel(frontal_crop(probe), "seen"),

@@ -62,7 +62,7 @@ def simulate(grey: Pixels, view: View) -> tuple[Pixels, Floats]:
 def find_keypoints(grey: Pixels, views: Sequence[View] = PLAIN, most_per_view: int = 0) -> Keypoints:
     """SIFT in each view: plain SIFT for `PLAIN`, else ASIFT."""
     sift = cv2.SIFT.create(most_per_view)
-    parts = [(np.empty((0, 2), np.float32), np.empty((0, 128), np.uint8), np.empty(0, np.int16))]
+    parts = [Keypoints(np.empty((0, 2), np.float32), np.empty((0, 128), np.uint8), np.empty(0, np.int16))]
     for number, view in enumerate(views):
         picture, matrix = simulate(grey, view)
         points, descriptors = sift.detectAndCompute(picture, None)
@@ -71,7 +71,7 @@ def find_keypoints(grey: Pixels, views: Sequence[View] = PLAIN, most_per_view: i
         xy = (np.array([point.pt for point in points]) - matrix[:, 2]) @ np.linalg.inv(matrix[:, :2]).T
         inside = np.all((xy >= 2) & (xy < np.array(grey.shape[::-1]) - 2), axis=1)
         found_in = np.full(inside.sum(), number, np.int16)
-        parts.append((xy[inside].astype(np.float32), descriptors[inside].astype(np.uint8), found_in))
+        parts.append(Keypoints(xy[inside].astype(np.float32), descriptors[inside].astype(np.uint8), found_in))
     return Keypoints(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 

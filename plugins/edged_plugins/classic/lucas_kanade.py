@@ -38,7 +38,7 @@ def sampling_map(warps: Floats, side_px: int) -> Floats:
     """Eq. 2 for every pixel, as `cv2.remap` takes it."""
     grid, size = len(warps), side_px // len(warps)
     moved = _coordinates(side_px, grid) @ warps.swapaxes(2, 3) * side_px - 0.5
-    return (
+    return np.asarray(
         moved.reshape(grid, grid, size, size, 2)
         .swapaxes(1, 2)
         .reshape(side_px, side_px, 2)

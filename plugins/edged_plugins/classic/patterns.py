@@ -46,7 +46,7 @@ def binary_patterns(maps: Floats, radius: int) -> NDArray[np.uint8]:
             for dx in {int(np.floor(x)), int(np.ceil(x))}
             for dy in {int(np.floor(y)), int(np.ceil(y))}
         )
-        codes |= np.asarray(rise >= 0, np.uint8) << bit
+        codes |= np.asarray(rise >= 0, np.uint8) << np.uint8(bit)
     return codes
 
 

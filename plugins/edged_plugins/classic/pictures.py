@@ -34,7 +34,7 @@ def correspondences(left: Pixels, right: Pixels, here: Floats, there: Floats) ->
 
 
 def _red_to_green(values: Floats) -> Floats:
-    return np.stack([np.zeros_like(values), values, 1 - values], axis=-1) * 255
+    return np.asarray(np.stack([np.zeros_like(values), values, 1 - values], axis=-1) * 255)
 
 
 def dots(base: Pixels, xy: Floats, chances: Floats) -> Pixels:

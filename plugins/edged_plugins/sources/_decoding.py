@@ -31,11 +31,11 @@ class Converter:
 
     def frame(self, picture: av.VideoFrame, monotonic_s: float, index: int, turns: int = 0) -> Frame:
         """`turns` are quarter turns anticlockwise."""
-        luma = None
+        luma: Pixels | None = None
         if picture.format.name in _LUMA_FIRST:
             plane = picture.planes[0]
-            luma = np.frombuffer(plane, np.uint8)  # type: ignore[call-overload]
-            luma = luma.reshape(-1, plane.line_size)[:, : picture.width]
+            samples = np.frombuffer(memoryview(plane), np.uint8)
+            luma = samples.reshape(-1, plane.line_size)[:, : picture.width]
             luma = np.rot90(luma, turns) if turns else luma
         return Frame(partial(self._bgr, picture, turns), monotonic_s, index, luma)
 

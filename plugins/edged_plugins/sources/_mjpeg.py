@@ -62,6 +62,7 @@ class Splitter:
 def mjpeg_frames(chunks: Iterable[bytes], patience_s: float) -> Iterator[Frame]:
     """A JPEG needs no other, so those that come faster than they can be used are not even decoded."""
     decoder = av.CodecContext.create("mjpeg", "r")
+    assert isinstance(decoder, av.VideoCodecContext)
     decoder.options, decoder.thread_count = dict(PIXEL_LIMIT), 1
     splitter, converter, index, heard_s, next_s = Splitter(), Converter(), 0, None, 0.0
     for chunk in chunks:
