@@ -7,7 +7,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
 
 from edged.api.context import Context, ModelFile, sha256_of
 from edged.api.stages import Detector, Liveness, Matcher, Relay, Sink, Source
@@ -15,12 +23,18 @@ from edged.api.values import Face
 from edged.errors import UserError
 
 
+def _not_blank(value: object) -> object:
+    if isinstance(value, str) and not value.strip():
+        raise ValueError("the path is empty; give one, or leave the key out")
+    return value
+
+
 def beside_config(path: Path, info: ValidationInfo) -> Path:
     base: Path = (info.context or {}).get("base_dir", Path.cwd())
     return base / path.expanduser()
 
 
-ConfigPath = Annotated[Path, AfterValidator(beside_config)]
+ConfigPath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(beside_config)]
 """A path in the config: relative to the config file."""
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Polygon = Annotated[tuple[tuple[Fraction, Fraction], ...], Field(min_length=3)]

@@ -1,5 +1,6 @@
 """Finds and reads the config file."""
 
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,15 @@ def read_tables(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except tomli.TOMLDecodeError as error:
-        raise UserError(f"{path}: not valid TOML: {error}") from None
+        # Only the one character is named: the line may hold a password.
+        culprit = error.doc[error.pos : error.pos + 1]
+        odd = culprit == "`" or not culprit.isascii()
+        cause = (
+            f"; retype or remove the {unicodedata.name(culprit, 'odd character').lower()} there"
+            if odd
+            else ""
+        )
+        raise UserError(f"{path}: not valid TOML: {error}{cause}") from None
 
 
 def load_config(given: Path | None = None, overrides: Mapping[str, Any] | None = None) -> Config:

@@ -89,3 +89,19 @@ def test_the_option_reference_is_current():
     written = (Path(__file__).parents[2] / "docs/options.md").read_text(encoding="utf-8")
     assert written == reference(installed()), "run `make reference`"
     assert "|  |\n" not in written, "an option has no description"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('node =\u00a0"porch"', "no-break space"),
+        ("node = \u201cporch\u201d", "left double quotation mark"),
+        ('```toml\nnode = "porch"\n```', "grave accent"),
+        ('data_dir = ""', "data_dir: the path is empty"),
+        ('node = "porch', "not valid TOML"),
+    ],
+)
+def test_what_pasting_leaves_behind_is_named(tmp_path, text, cause):
+    (tmp_path / "edged.toml").write_text(text, encoding="utf-8")
+    with pytest.raises(UserError, match=cause):
+        load_config(tmp_path / "edged.toml")
