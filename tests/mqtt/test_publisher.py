@@ -86,7 +86,10 @@ def test_home_assistant_is_told_again_when_it_returns_and_forgets_a_removed_came
         until(lambda: subscriber.latest("edged/porch/front/occupancy") == b"ON")
         until(lambda: len(subscriber.payloads(DISCOVERY)) == 3)
         assert subscriber.latest("edged/porch/old/status") == b""
-        removal = subscriber.events(DISCOVERY)[1]["cmps"]
+        # The old status may be heard before or after the first announcement.
+        (removal,) = (
+            told["cmps"] for told in subscriber.events(DISCOVERY)[:2] if "old_visit" in told["cmps"]
+        )
         assert removal["old_visit"] == {"p": "event"}
         subscriber.publish("homeassistant/status", b"online")
         until(lambda: len(subscriber.payloads(DISCOVERY)) == 4)
