@@ -18,9 +18,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.request import parse_http_list, parse_keqv_list
 
-import av
 import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client, topic_matches_sub
+
+from edged.video import write_h264
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/sbin")
 needs_mosquitto = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto")
@@ -64,14 +65,7 @@ def listening(port):
 
 def write_video(path, frames, fps=10, key_frame_every=10):
     """BGR frames as H.264."""
-    with av.open(str(path), "w") as container:
-        options = {"preset": "ultrafast", "crf": "18", "g": str(key_frame_every)}
-        stream = container.add_stream("libx264", fps, options=options)
-        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
-        for bgr in frames:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(bgr, "bgr24")))
-        container.mux(stream.encode())
-    return path
+    return write_h264(path, frames, fps, {"preset": "ultrafast", "crf": "18", "g": str(key_frame_every)})
 
 
 class Process:

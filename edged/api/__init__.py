@@ -5,7 +5,7 @@ import pluggy
 from edged.api.context import Bus, Context, Message, ModelFile, sha256_of
 from edged.api.discovery import stages_in
 from edged.api.events import Event, EventType, Identity, new_id, rounded, timestamp
-from edged.api.geometry import FIVE_POINTS_112, similarity, warp
+from edged.api.geometry import FIVE_POINTS_112, centred, similarity, warp
 from edged.api.options import (
     ConfigPath,
     DetectorOptions,
@@ -19,7 +19,7 @@ from edged.api.options import (
     beside_config,
 )
 from edged.api.photos import MAX_PHOTO_BYTES, MAX_PHOTO_PIXELS, load_photo
-from edged.api.secrets import SecretPath, read_secret, without_secrets
+from edged.api.secrets import SecretPath, check_login, read_secret, without_secrets
 from edged.api.stages import Detector, Explanation, Liveness, Matcher, Relay, Sink, Source
 from edged.api.values import Box, Face, Floats, Frame, Pixels, Template
 from edged.errors import Unavailable, UserError
@@ -64,6 +64,8 @@ __all__ = [
     "Unavailable",
     "UserError",
     "beside_config",
+    "centred",
+    "check_login",
     "hookimpl",
     "load_photo",
     "new_id",

@@ -4,7 +4,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 FIVE_POINTS_112 = np.array(
     [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]],
@@ -21,6 +21,12 @@ def similarity(source: NDArray[Any], target: NDArray[Any]) -> NDArray[np.float64
     turn = np.vdot(centred, b - to_mean) / max(np.vdot(centred, centred).real, 1e-9)
     shift = to_mean - turn * from_mean
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def centred(centre: ArrayLike, scale: float, side_px: float) -> NDArray[np.float64]:
+    """The 2x3 matrix that scales a picture and puts the point `centre` in the middle of a square."""
+    x, y = side_px / 2 - scale * np.asarray(centre)
+    return np.array([[scale, 0, x], [0, scale, y]])
 
 
 def warp(

@@ -24,6 +24,14 @@ SecretPath = Annotated[Path, AfterValidator(_credential_or_file)]
 """The systemd credential of this name if there is one, else a path relative to the config file."""
 
 
+def check_login(username: str | None, password: SecretStr | None, password_file: Path | None) -> None:
+    """For the validator of a table that has these three keys."""
+    if password and password_file:
+        raise ValueError("give `password` or `password_file`, not both")
+    if (password or password_file) and not username:
+        raise ValueError("a password needs a `username`")
+
+
 def read_secret(given: SecretStr | None, file: Path | None) -> str | None:
     """A secret that the config gives directly or in a file, whose line ending is no part of it."""
     if file is None:

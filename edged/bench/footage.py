@@ -8,7 +8,7 @@ from pathlib import Path
 from edged.api import Event, Frame, Identity, Pixels, Template
 from edged.config import Config, parse_config
 from edged.pipeline import CameraPipeline, Step
-from edged.recognition import Index, Recogniser, Stage, Subject
+from edged.recognition import Recogniser, Stage, Subject
 
 
 def video(path: Path) -> Iterator[Frame]:
@@ -23,12 +23,10 @@ def clip(pictures: Iterable[Pixels], fps: float = 10) -> Iterator[Frame]:
 
 
 class Player:
-    def __init__(
-        self, config: Config, recogniser: Recogniser | None = None, index: Index | None = None
-    ) -> None:
+    def __init__(self, config: Config) -> None:
         self.config = config
-        self.recogniser = recogniser or Recogniser(config, config.context())
-        self.index = index or self.recogniser.index([], lambda stage, keys: [])
+        self.recogniser = Recogniser(config, config.context())
+        self.index = self.recogniser.index([], lambda stage, keys: [])
         self.steps: list[Step] = []
         self._templates: dict[tuple[str, str], Template | None] = {}
 

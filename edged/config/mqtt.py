@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, SecretStr, model_validator
 
-from edged.api import ConfigPath, Options, SecretPath
+from edged.api import ConfigPath, Options, SecretPath, check_login
 
 
 class MqttOptions(Options):
@@ -47,10 +47,7 @@ class MqttOptions(Options):
             raise ValueError(
                 "`host` takes only the name; give the number as `port`, and a login as `username`"
             )
-        if self.password and self.password_file:
-            raise ValueError("give `password` or `password_file`, not both")
-        if (self.password or self.password_file) and not self.username:
-            raise ValueError("a password needs a `username`")
+        check_login(self.username, self.password, self.password_file)
         if self.key_file and not self.cert_file:
             raise ValueError("`key_file` needs a `cert_file`")
         if self.tls is False and (self.ca_file or self.cert_file):

@@ -10,6 +10,7 @@ import numpy as np
 
 from edged import samples
 from edged.api import Pixels
+from edged.video import write_h264
 
 ENROLLED, STRANGERS = samples.people[:5], samples.people[5:10]
 ENROLLED_FROM, SEEN_IN = (1, 2, 3), (4, 5, 6, 7)
@@ -60,10 +61,4 @@ def _frames() -> Iterator[Pixels]:
 
 
 def write_clip(path: Path) -> None:
-    import av
-
-    with path.open("wb") as file, av.open(file, "w", format="mp4") as clip:
-        stream = clip.add_stream("h264", FPS, {"crf": "18", "preset": "ultrafast"}, width=640, height=480)
-        for bgr in _frames():
-            clip.mux(stream.encode(av.VideoFrame.from_ndarray(bgr, "bgr24")))
-        clip.mux(stream.encode())
+    write_h264(path, _frames(), FPS, {"crf": "18", "preset": "ultrafast"})

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edged.api import Box, Pixels, warp
+from edged.api import Box, Pixels, centred, warp
 
 
 class Condition(NamedTuple):
@@ -30,8 +30,7 @@ def degrade(bgr: Pixels, box: Box, name: str, seed: int) -> Pixels:
     """The surroundings of the face in `box`, as a poor camera would give them."""
     condition = CONDITIONS[name]
     scale, side = condition.face_px / box.side, round(condition.face_px * 2.2)
-    x, y = box.centre
-    matrix = np.array([[scale, 0, side / 2 - x * scale], [0, scale, side / 2 - y * scale]])
+    matrix = centred(box.centre, scale, side)
     picture: Pixels = warp(bgr, matrix, (side, side)).astype(np.float32) * condition.gain
     if condition.grey:
         picture = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edged.api import Explanation, Face, Identity, Pixels, warp
+from edged.api import Explanation, Face, Identity, Pixels, centred, warp
 from edged.gallery import printable
 from edged.recognition import Index, Recogniser, Subject, TemplateLoader, Verdict
 
@@ -109,7 +109,7 @@ def _paragraph(text: str, colour: Sequence[int], size: float) -> Iterator[Pixels
 
 def _portrait(face: Face) -> Pixels:
     scale = FACE_PX / (1.5 * face.box.side)
-    matrix = np.column_stack([np.eye(2) * scale, FACE_PX / 2 - np.array(face.box.centre) * scale])
+    matrix = centred(face.box.centre, scale, FACE_PX)
     return warp(face.bgr, matrix, (FACE_PX, FACE_PX))
 
 

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
-import numpy as np
 
-from edged.api import Box, warp
+from edged.api import Box, centred, warp
 from edged.evaluation.features import Features
 from edged.evaluation.mistakes import Mistake, worst_mistakes
 from edged.evaluation.plots import plots
@@ -34,7 +33,7 @@ def _thumbnail(features: Features, sample: Sample) -> bytes:
     bgr = face.bgr if face else features.picture(sample)
     box = face.box.scaled(1.4) if face else Box(0, 0, bgr.shape[1], bgr.shape[0])
     scale = THUMBNAIL_PX / max(box.width, box.height)
-    matrix = np.column_stack([np.eye(2) * scale, THUMBNAIL_PX / 2 - np.array(box.centre) * scale])
+    matrix = centred(box.centre, scale, THUMBNAIL_PX)
     return cv2.imencode(
         ".jpg", warp(bgr, matrix, (THUMBNAIL_PX, THUMBNAIL_PX)), (cv2.IMWRITE_JPEG_QUALITY, 85)
     )[1].tobytes()

@@ -1,8 +1,6 @@
 """The faces that `edged train` hands to a matcher."""
 
-import numpy as np
-
-from edged.api import Box, Face, UserError, load_photo, warp
+from edged.api import Box, Face, UserError, centred, load_photo, warp
 from edged.config import Config
 from edged.evaluation.samples import Sample
 from edged.parallel import per_thread
@@ -31,7 +29,7 @@ class FaceCutter:
         if refusal := assess(face).refusal:
             return f"the face is {refusal}"
         scale = FACE_PX / face.box.side
-        shift = SIDE_PX / 2 - scale * np.array(face.box.centre)
-        bgr = warp(face.bgr, np.column_stack([np.eye(2) * scale, shift]), (SIDE_PX, SIDE_PX))
+        matrix = centred(face.box.centre, scale, SIDE_PX)
+        bgr = warp(face.bgr, matrix, (SIDE_PX, SIDE_PX))
         box = Box.around(SIDE_PX / 2, SIDE_PX / 2, face.box.width * scale, face.box.height * scale)
-        return Face(bgr, box, face.points() * scale + shift, face.confidence)
+        return Face(bgr, box, face.points() * scale + matrix[:, 2], face.confidence)

@@ -19,7 +19,7 @@ POSES = (0.15, 0.65)
 
 
 def alike(recogniser: Recogniser, scores: Floats, turn_differences: Floats) -> NDArray[np.bool_]:
-    strongest = recogniser.stages[recogniser.fusion.lead].fingerprint.partition("/")[2].rpartition("-")[0]
+    strongest = recogniser.stages[recogniser.fusion.lead].use
     limits = np.interp(np.abs(turn_differences), POSES, PLAUSIBLE_FOR.get(strongest, PLAUSIBLE))
     return np.asarray((scores >= limits) | np.isinf(scores))  # Abstaining is no evidence of a difference.
 

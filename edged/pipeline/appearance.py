@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edged.api import Box, Floats, Pixels
+from edged.api import Box, Floats, Pixels, centred
 
 SIDE = 24
 REACH = 10
@@ -14,8 +14,7 @@ def surroundings(bgr: Pixels, box: Box) -> Floats:
     """The box at `SIDE` pixels with `REACH` around it, without the shading that all faces share."""
     side = 2 * (SIDE + 2 * REACH)
     scale = 2 * SIDE / box.side
-    x, y = box.centre
-    matrix = np.array([[scale, 0, side / 2 - x * scale], [0, scale, side / 2 - y * scale]])
+    matrix = centred(box.centre, scale, side)
     window = cv2.warpAffine(bgr, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)
     grey = cv2.pyrDown(cv2.cvtColor(window, cv2.COLOR_BGR2GRAY)).astype(np.float32)
     return np.asarray(grey - cv2.blur(grey, (7, 7)))

@@ -18,6 +18,7 @@ CACHED_TEMPLATES = 512
 @dataclass(frozen=True, slots=True, eq=False)
 class Stage:
     name: str
+    use: str
     matcher: Matcher[Any]
     fingerprint: str
     shortlist: int | None = None

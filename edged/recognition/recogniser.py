@@ -59,6 +59,7 @@ class Recogniser:
         self.stages = tuple(
             Stage(
                 name,
+                stage.use,
                 stage.build(context),
                 stage_fingerprint(config.detector, stage),
                 None if stage is opener or stage.whole_gallery else stage.shortlist or None,

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edged.api import FIVE_POINTS_112, Face, Floats, Pixels, similarity, warp
+from edged.api import FIVE_POINTS_112, Face, Floats, Pixels, centred, similarity, warp
 
 
 def grey_warp(bgr: Pixels, matrix: Floats, size: tuple[int, int]) -> Pixels:
@@ -12,9 +12,7 @@ def grey_warp(bgr: Pixels, matrix: Floats, size: tuple[int, int]) -> Pixels:
 
 def box_crop(face: Face, side_px: int) -> Pixels:
     """The papers' crop: the detector's box as a grey square, with no alignment."""
-    scale = side_px / face.box.side
-    x, y = face.box.centre
-    matrix = np.array([[scale, 0, side_px / 2 - scale * x], [0, scale, side_px / 2 - scale * y]])
+    matrix = centred(face.box.centre, side_px / face.box.side, side_px)
     return face.once(("box crop", side_px), lambda: grey_warp(face.bgr, matrix, (side_px, side_px)))
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edged.api import Face, Floats, Pixels
+from edged.api import Face, Floats, Pixels, centred
 from edged_plugins.classic.crops import grey_warp
 from edged_plugins.classic.landmarks import turn_of
 
@@ -64,7 +64,7 @@ def centring(points: Floats, eyes_to_mouth_px: float, side_px: int) -> Floats:
     """The 2x3 matrix that puts the landmarks in the middle of a square, at this size and without turning."""
     length = float(np.linalg.norm(points[:2].mean(axis=0) - points[3:].mean(axis=0)))
     scale = eyes_to_mouth_px / max(length, 1)
-    return np.column_stack([np.eye(2) * scale, side_px / 2 - scale * points.mean(axis=0)])
+    return centred(points.mean(axis=0), scale, side_px)
 
 
 def frontal_crop(face: Face, view: Turn = FRONT) -> Pixels:
@@ -75,8 +75,11 @@ def frontal_crop(face: Face, view: Turn = FRONT) -> Pixels:
         camera = _camera(face.points() @ matrix[:, :2].T + matrix[:, 2])
         return grey_warp(face.bgr, matrix, (_PORTRAIT_PX, _PORTRAIT_PX)), camera.astype(np.float32)
 
-    portrait, camera = face.once("posed head", posed)
-    return resample(portrait, (_head(view) @ camera).reshape(SIDE_PX, SIDE_PX, 2))
+    def crop() -> Pixels:
+        portrait, camera = face.once("posed head", posed)
+        return resample(portrait, (_head(view) @ camera).reshape(SIDE_PX, SIDE_PX, 2))
+
+    return face.once(("frontal crop", view), crop)
 
 
 def resample(picture: Pixels, positions: Floats) -> Pixels:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edged.api import Context, Face, Floats, Pixels, Template, UserError, warp
+from edged.api import Context, Face, Floats, Pixels, Template, UserError, centred, warp
 from edged_plugins.matchers.onnx import OnnxOptions
 from edged_plugins.neural.embedding import EmbeddingMatcher, unit
 from edged_plugins.neural.network import Network
@@ -33,8 +33,7 @@ class OwnModel(EmbeddingMatcher[Floats]):
         if self._options.alignment == "five-point":
             return face.aligned(side)
         scale = side / (face.box.side * self._options.box_scale)
-        x, y = side / 2 - scale * np.array(face.box.centre)
-        return warp(face.bgr, np.array([[scale, 0, x], [0, scale, y]]), (side, side))
+        return warp(face.bgr, centred(face.box.centre, scale, side), (side, side))
 
     def embed(self, crop_bgr: Pixels) -> Floats:
         options = self._options

@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from edged.api import ConfigPath, SecretPath, SourceOptions, UserError, read_secret
+from edged.api import ConfigPath, SecretPath, SourceOptions, UserError, check_login, read_secret
 
 _HOST = r"(?:[\w.-]+|\[[0-9a-fA-F:.%\w]+\])(?::\d+)?"
 # A password may hold any symbol, so it runs to the last @ that a host follows.
@@ -57,10 +57,7 @@ class NetworkCameraOptions(SourceOptions):
 
     @model_validator(mode="after")
     def _one_password(self) -> "NetworkCameraOptions":
-        if self.password and self.password_file:
-            raise ValueError("give `password` or `password_file`, not both")
-        if (self.password or self.password_file) and not self.username:
-            raise ValueError("a password needs a `username`")
+        check_login(self.username, self.password, self.password_file)
         return self
 
     def address(self) -> Address:
