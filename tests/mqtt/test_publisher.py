@@ -69,7 +69,7 @@ def test_scores_and_snapshots_are_sent_on_request_and_never_retained(tmp_path, b
     pictures = subscriber.payloads("edged/porch/front/snapshot")
     assert len(pictures) == 2, "Even a visitor who is called unknown only on leaving has a picture."
     for picture, who in zip(pictures, ("Ada", STRANGER), strict=True):
-        assert load_photo(picture).max() == pytest.approx(view(who).max(), abs=20)
+        assert int(load_photo(picture).max()) == pytest.approx(int(view(who).max()), abs=20)
     assert "front_snapshot" in json.loads(subscriber.latest(DISCOVERY))["cmps"]
     with Subscriber(broker.port, "edged/porch/front/+") as late:
         late.publish("edged/porch/front/end", b"end")
