@@ -1,12 +1,13 @@
 from functools import partial
 
 from benchmarks import papers
-from benchmarks.accuracy import enrolled, strangers, versus_stock, videos
+from benchmarks.accuracy import defects, enrolled, strangers, versus_stock, videos
 from benchmarks.accuracy.profiles import CLASSIC, NEURAL
 from benchmarks.markdown import DOCS, regenerate
 
 FOR_EACH_PROFILE = {
     "strangers": strangers.section,
+    "defects": defects.section,
     "named": enrolled.named_table,
     "rank": enrolled.rank_table,
     "videos": videos.section,
