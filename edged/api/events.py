@@ -48,6 +48,8 @@ class Event:
     reason: str | None = None
     expires: datetime | None = None
     id: str = field(default_factory=new_id)
+    test: bool = False
+    """Nobody is really there, so nothing may be unlocked."""
 
     def payload(self) -> dict[str, Any]:
         """The JSON object of the public contract."""
@@ -69,4 +71,6 @@ class Event:
         if self.door is not None:
             expires = self.expires and timestamp(self.expires)
             payload |= {"door": self.door, "reason": self.reason, "expires": expires}
+        if self.test:
+            payload["test"] = True
         return payload

@@ -13,7 +13,7 @@ from edged.door.clock import utc_now
 from edged.gallery import Gallery
 from edged.gallery.database import Database
 
-Kind = Literal["granted", "denied", "admin"]
+Kind = Literal["granted", "denied", "unconfirmed", "admin"]
 REMOVED = "(removed)"
 _COLUMNS = "time, kind, what, person_id, door, actor, detail, score, visit"
 _SCHEMA = (
@@ -59,12 +59,25 @@ class AuditLog:
             )
             db.executemany(insert, rows)
 
-    def decision(self, event: Event) -> None:
-        """Record a door's event. It is on the disk when this returns."""
+    def decision(self, event: Event, *, confirmed: bool = True) -> None:
+        """Record a door's event. It is on the disk when this returns.
+
+        A grant is first recorded as unconfirmed, before the relay moves. Its outcome takes that entry's place.
+        """
         who, when, score = event.person and event.person.id, timestamp(event.time), rounded(event.score)
-        self._add(
-            (when, event.event_type, event.reason, who, event.door, None, None, score, event.visit, None)
-        )
+        kind = event.event_type if confirmed else "unconfirmed"
+        with self._db.write() as db:
+            db.execute(
+                "DELETE FROM entries WHERE kind = 'unconfirmed' AND door = ? AND visit = ?",
+                (event.door, event.visit),
+            )
+            self._add((when, kind, event.reason, who, event.door, None, None, score, event.visit, None))
+
+    def check_writable(self) -> None:
+        """Raises what recording a decision would raise, and leaves no entry."""
+        with self._db.write() as db:
+            self._add(("", "unconfirmed", "", *[None] * 7))
+            db.execute("DELETE FROM entries WHERE time = ''")
 
     def change(
         self,

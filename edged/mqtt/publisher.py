@@ -52,7 +52,7 @@ class Publisher:
                 self.bus.publish(self._topics.camera(event.camera, "snapshot"), picture)
             self._courier.post(self._topics.camera(event.camera, "event"), event)
         else:
-            self.bus.publish(self._topics.door(event.door), encoded(event.payload()))
+            self.bus.publish(self._topics.door(event.door, test=event.test), encoded(event.payload()))
 
     def step(self, camera: str, step: Step) -> None:
         """What the owner has opted into. Call it before `event`."""

@@ -19,8 +19,9 @@ class Topics:
     def camera(self, camera: str, leaf: str) -> str:
         return f"edged/{self.node}/{camera}/{leaf}"
 
-    def door(self, door: str) -> str:
-        return f"edged/{self.node}/door/{door}/event"
+    def door(self, door: str, *, test: bool = False) -> str:
+        """A recording's events have their own topic: whatever opens a lock may not look at `test`."""
+        return f"edged/{self.node}/door/{door}/{'test' if test else 'event'}"
 
 
 def encoded(payload: object) -> bytes:

@@ -50,8 +50,9 @@ def send_test_event(
                 threshold=None,
                 scores=dict.fromkeys(config.matcher),
                 box=Box(0, 0, 0, 0),
+                test=True,
             )
-            payload = encoded(event.payload() | {"test": True})
+            payload = encoded(event.payload())
             connection.deliver(topic, payload)
             print(payload.decode(), flush=True)
     typer.echo(f"The broker took both events on {topic}.", err=True)

@@ -4,7 +4,7 @@ import { el, fill } from "./dom.js";
 import { badge, banner, button, card, empty, explain, heading, sentence, table, toast, when } from "./widgets.js";
 
 const PAGE = 100;
-const KINDS = { granted: ["Let in", "good"], denied: ["Denied", "bad"], admin: ["Change", "plain"] };
+const KINDS = { granted: ["Let in", "good"], denied: ["Denied", "bad"], unconfirmed: ["May have opened", "plain"], admin: ["Change", "plain"] };
 
 const who = (actor) => `by ${actor.replace(/^fleet$/, "the main node").replace(/^web:/, "").replace(/^api:/, "the program ").replace(/^cli:(.*)/, "$1 at the command line")}`;
 
