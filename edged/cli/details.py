@@ -26,7 +26,9 @@ Expires = Annotated[
     str | None,
     typer.Option(metavar="DATE", help="Their last day, as YYYY-MM-DD; a date and time; or `never`."),
 ]
-Consent = Annotated[str | None, typer.Option(metavar="NOTE", help="How and when they agreed.")]
+Consent = Annotated[
+    str | None, typer.Option(metavar="NOTE", help="How and when they agreed; `withdrawn` stops recognition.")
+]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 

@@ -96,7 +96,7 @@ class Rules:
         now = self._clock.now()
         if self._stale(self.clock_trusted()):
             return Reason.STALE
-        if not person.enabled:
+        if not person.enabled or person.withdrawn:
             return Reason.DISABLED
         if person.expired(now):
             return Reason.EXPIRED

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from edged.api import Face, Template, UserError
+from edged.gallery.consent import agrees
 from edged.gallery.kinship import belonging, plausible_pairs
 from edged.gallery.person import MAX_PHOTOS, Person
 from edged.gallery.photo import Photo
@@ -116,6 +117,9 @@ class _Wave:
         """The slow part, which runs on all cores."""
         try:
             source, person = shot.content_hash(), self._meant(applicant)
+            note = applicant.details.get("consent") or (person and person.consent)
+            if note and agrees(note) is False:
+                raise UserError(f"not enrolled, since their consent note says '{note}'")
             if person is not None and person.id in self._gallery.owners_of(source):
                 return Outcome(shot.label, "unchanged")
             photo = shot.crop(source, self._recogniser, self._force, self._face)

@@ -7,6 +7,7 @@ from datetime import datetime, timezone
 from typing import Any, TypedDict
 
 from edged.api import Identity, UserError, timestamp
+from edged.gallery.consent import agrees
 from edged.gallery.pins import SECRET_HASH, check_secret
 from edged.gallery.text import fold, tidy
 
@@ -34,7 +35,7 @@ class Person:
     groups: tuple[str, ...] = ()
     expires: datetime | None = None
     consent: str | None = None
-    """A note on how and when they agreed."""
+    """A note on how and when they agreed, or that they do not."""
     enabled: bool = True
     pin_hash: str | None = None
     photos: tuple[str, ...] = ()
@@ -49,6 +50,11 @@ class Person:
     @property
     def label(self) -> str:
         return self.name if self.external_id is None else f"{self.name} ({self.external_id})"
+
+    @property
+    def withdrawn(self) -> bool:
+        """Whether their consent note says no. Then no camera names them and no door admits them."""
+        return self.consent is not None and agrees(self.consent) is False
 
     def expired(self, now: datetime) -> bool:
         return self.expires is not None and now >= self.expires
@@ -80,7 +86,7 @@ class Person:
         """What commands and the web API show."""
         shown = self.record()
         shown["has_pin"] = shown.pop("pin_hash") is not None
-        return shown | {"photos": len(self.photos), "revision": self.revision}
+        return shown | {"photos": len(self.photos), "withdrawn": self.withdrawn, "revision": self.revision}
 
     def details(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in Details.__annotations__}
@@ -95,7 +101,7 @@ class Person:
             raise UserError(f"more than the limit of {MAX_PHOTOS} photos for one person")
         if person.pin_hash is not None and not re.fullmatch(SECRET_HASH, person.pin_hash):
             raise UserError("the PIN's hash is damaged")
-        return replace(
+        person = replace(
             person,
             name=tidy(person.name, "name"),
             external_id=tidy(person.external_id, "external id") if person.external_id else None,
@@ -103,3 +109,13 @@ class Person:
             groups=tuple(groups[key] for key in sorted(groups)),
             expires=person.expires and person.expires.astimezone(timezone.utc).replace(microsecond=0),
         )
+        if self.withdrawn and person.consent and agrees(person.consent) is None:
+            raise UserError(
+                f"{self.label} withdrew consent, and this note does not say that they agree again; "
+                "if they do, begin it with yes"
+            )
+        if person.withdrawn and "consent" in details:
+            return replace(person, enabled=False)  # Followers of the first release read only this.
+        if person.withdrawn and details.get("enabled"):
+            raise UserError(f"{self.label} withdrew consent; record their new consent before enabling them")
+        return person

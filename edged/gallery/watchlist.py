@@ -20,7 +20,7 @@ _STORED_TOGETHER = 32
 
 
 class Watchlist:
-    """Who is being looked for. Nobody, until the first `refresh`."""
+    """Who is being looked for. Nobody until the first `refresh`, and never someone who withdrew consent."""
 
     def __init__(self, gallery: Gallery, recogniser: Recogniser) -> None:
         self.gallery = gallery
@@ -46,7 +46,7 @@ class Watchlist:
             revision = self.gallery.revision
             if revision == self._revision and not self.behind:
                 return False
-            people = self.gallery.people()
+            people = [person for person in self.gallery.people() if not person.withdrawn]
             keys = [key for person in people for key in person.photos]
             enrolled = set(keys)
             for pair in [pair for pair in self._uncached.copy() if pair[1] not in enrolled]:

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import pytest
@@ -22,6 +23,13 @@ def test_a_persons_record_decides(bench, details, reason):
     b = bench()
     assert b.visit(b.enrol(**details)) == [reason]
     assert len(b.unlocks) == (reason == "allowed")
+
+
+def test_a_withdrawal_that_the_first_release_stored_as_a_note_closes_the_door(bench):
+    b = bench()
+    person = replace(b.enrol(), consent="Withdrawn 3 May")
+    b.gallery.mirror([person])
+    assert person.enabled and b.visit(person) == ["disabled"]
 
 
 def test_a_name_counts_only_while_it_means_one_person(bench):

@@ -109,7 +109,7 @@ def test_one_clear_date_settles_the_order_of_the_rest(edged):
 def test_withdrawn_consent_disables(edged):
     run(edged, "name,consent\nAda,yes\n")
     assert "no consent" in run(edged, "name,consent\nAda,withdrawn\n").out
-    assert state(edged, "enabled", "consent") == [("Ada", False, None)]
+    assert state(edged, "enabled", "consent") == [("Ada", False, "withdrawn")]
 
 
 def test_a_face_gains_an_id_or_a_new_name_only_with_its_own_photo(edged):

@@ -40,6 +40,7 @@ def _described(person: Person) -> str:
         word = "expired" if person.expired(datetime.now(timezone.utc)) else "expires"
         parts.append(f"{word} {person.expires.astimezone():%Y-%m-%d %H:%M}")
     parts += ["has a PIN"] * bool(person.pin_hash) + ["disabled"] * (not person.enabled)
+    parts += ["consent withdrawn, so not recognised"] * person.withdrawn
     return f"{person.label}: {'; '.join(parts)}"
 
 

@@ -103,7 +103,7 @@ class _Planner:
         if cells.withholds_consent(row.cells):
             if old is None:
                 raise UserError("they have not consented")
-            return _Plan(Applicant(name, person_id=old.id, details={"enabled": False, "consent": None}), old)
+            return _Plan(Applicant(name, person_id=old.id, details={"consent": row.cells["consent"]}), old)
         details = {"name": name, **cells.details_in(row.cells, self._order)}
         if (pin := cells.pin_in(row.cells)) and not (old and old.check_pin(pin)):
             details["pin_hash"] = hash_pin(pin)

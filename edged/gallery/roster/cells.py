@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from edged.api import UserError
+from edged.gallery.consent import agrees
 from edged.gallery.expiry import DateOrder, parse_expiry
 from edged.gallery.text import fold, tidy
 
 _YES = frozenset({"yes", "y", "true", "t", "1", "x", "on", "✓", "✔", "ja", "oui", "sí", "wahr", "vrai"})
 _NO = frozenset({"no", "n", "false", "f", "0", "off", "nein", "non", "falsch", "faux"})
 _STATES = {"enabled": True, "active": True, "disabled": False, "inactive": False}
-_WITHHELD = _NO | {"none", "refused", "declined", "withdrawn", "revoked", "pending", "not given"}
 _BLANK = frozenset({"", "-", "–", "—", "n/a", "null"})
 
 
@@ -97,4 +97,4 @@ def details_in(cells: Mapping[str, str], order: DateOrder | None) -> dict[str, A
 
 
 def withholds_consent(cells: Mapping[str, str]) -> bool:
-    return fold(cells.get("consent", "")) in _WITHHELD
+    return agrees(cells.get("consent", "")) is False
