@@ -1,7 +1,7 @@
 """Whether a person, once known, may enter now."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from edged.config.door import DoorOptions
 from edged.config.hours import within
@@ -39,6 +39,31 @@ def meaning(rule: Rule, people: Sequence[Person]) -> Meaning:
     if len(named) > 1:
         return Meaning((), False, f"{len(named)} people answer to this; list the id of the one who may enter")
     return Meaning(named, not named)
+
+
+def renaming_effects(
+    doors: Mapping[str, DoorOptions], gallery: Gallery, person: Person, details: Mapping[str, Any]
+) -> list[str]:
+    """A sentence for each entry of an `allow` that would mean someone else after this new name or external id.
+
+    `doors` is the config's; of `details`, only `name` and `external_id` are read.
+    """
+    renamed = person.changed({key: details[key] for key in ("name", "external_id") if key in details})
+    old, new = ({fold(p.name), fold(p.external_id or "")} for p in (person, renamed))
+    entries = [
+        (door, who) for door, options in doors.items() for who in options.allow if fold(who) in old ^ new
+    ]
+    before = gallery.people() if entries else []
+    after = [renamed if other.id == person.id else other for other in before]
+    effects = []
+    for door, who in entries:
+        rule = Rule(who, None, None, in_config=True)
+        were, will_be = ({p.id: p.label for p in meaning(rule, people).people} for people in (before, after))
+        changes = [f"{were[key]} would lose that access" for key in were.keys() - will_be.keys()]
+        changes += [f"{will_be[key]} would gain that access" for key in will_be.keys() - were.keys()]
+        if changes:
+            effects.append(f"Door {door} allows '{who}' in the config, so {' and '.join(changes)}.")
+    return effects
 
 
 class Rules:
