@@ -46,7 +46,11 @@ class DoorOptions(DoorRelay):
     )
     looks: int = Field(default=3, ge=2, le=20, description="Looks in a row that must show one live person.")
     min_face_px: int = Field(default=64, ge=20, description="A smaller face is asked to come closer.")
-    cooldown_s: float = Field(default=10, ge=0, description="Seconds before one person is let in again.")
+    cooldown_s: float = Field(
+        default=10,
+        ge=0,
+        description="Seconds for which someone who was let in must stay away to be let in again.",
+    )
     unlock_s: float = Field(default=3, gt=0, le=60, description="Seconds for which the relay is held.")
     without_liveness: bool = Field(
         default=False, description="Run with no [liveness] table. A printed photo then opens the door."

@@ -62,7 +62,7 @@ class AuditLog:
     def decision(self, event: Event, *, confirmed: bool = True) -> None:
         """Record a door's event. It is on the disk when this returns.
 
-        A grant is first recorded as unconfirmed, before the relay moves. Its outcome takes that entry's place.
+        A grant is first recorded as unconfirmed, before the relay moves. Its outcome replaces that entry.
         """
         who, when, score = event.person and event.person.id, timestamp(event.time), rounded(event.score)
         kind = event.event_type if confirmed else "unconfirmed"

@@ -2,17 +2,20 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 import numpy as np
 
-from edged.api import Event, Face, Identity, SourceOptions, new_id
+from edged.api import Event, Face, Identity, SourceOptions, UserError
 from edged.config.door import DoorOptions
 from edged.door import screen
 from edged.door.audit import AuditLog
 from edged.door.clock import Clock
+from edged.door.cooldown import Cooldown
+from edged.door.prompt import PinPrompt
 from edged.door.proof import Proof
 from edged.door.reasons import Reason
 from edged.door.rules import Rules
@@ -20,17 +23,22 @@ from edged.door.screen import Screen
 from edged.door.store import DoorStore
 from edged.door.strike import Strike
 from edged.gallery import Gallery, Person
-from edged.pipeline import Look, Step
-from edged.recognition import Verdict
+from edged.pipeline import Look, Sighting, Step
+from edged.recognition import Verdict, assess
+from edged.troubles import Troubles
 
 log = logging.getLogger(__name__)
 
 LATE_S = 3.0
 """A look older than this opens nothing, and an event expires after as long."""
-PIN_WAIT_S = 20.0
 SHOW_S = 3.0
 FORGET_S = 10.0
 DARK = 40
+NEARER = 1.1
+"""A face must be this much wider to take the nearest one's place: boxes jitter by nearly as much."""
+MAX_YAW = 0.6
+"""As `Quality.turn`: about 40 degrees. Whoever looks further aside is passing by, or talking to someone."""
+CHECK_LOG_EVERY_S = 60.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +58,7 @@ class Site:
     stale: Callable[[bool], bool]
     """Given whether the clock can be trusted: whether a fleet's follower may have missed a removal."""
     clock: Clock
+    troubles: Troubles
 
 
 @dataclass
@@ -69,9 +78,11 @@ class _Visit:
 @dataclass
 class _Challenge:
     visit: _Visit
-    person: Identity
-    until_s: float
-    id: str = field(default_factory=new_id)
+    prompt: PinPrompt
+
+
+def _facing(face: Face) -> bool:
+    return abs(assess(face).turn) <= MAX_YAW
 
 
 class Door:
@@ -84,23 +95,30 @@ class Door:
         self._camera, self._site, self._strike = camera, site, strike
         self._lock = threading.RLock()
         self._visits: dict[str, _Visit] = {}
-        self._let_in_s: dict[str, float] = {}
+        kept_in = site.gallery.path.parent / "cooldown" / f"{name}.json" if camera.live else None
+        self._cooldown = Cooldown(options.cooldown_s, site.clock, kept_in)
         self._challenge: _Challenge | None = None
-        self._source_s = 0.0
+        self._nearest: Sighting | None = None
+        self._turned_away: str | None = None
+        self._source_s = self._check_log_s = 0.0
         self._scene = self._outcome = (screen.IDLE, 0.0)
 
     def eager(self, visit: str) -> bool:
-        known = self._visits.get(visit)
-        return known is None or not known.settled
+        nearest, known, challenge = self._nearest, self._visits.get(visit), self._challenge
+        if nearest and nearest.visit != visit:
+            return False
+        return known is None or not known.settled or (challenge is not None and challenge.visit is known)
 
     def see(self, step: Step) -> None:
         with self._lock:
             self._source_s = step.frame.monotonic_s
-            self._expire_challenge()
+            self._find_nearest(step.sightings)
             ended = {event.visit for event in step.events if event.event_type == "left"}
             for look in step.looks:
-                if look.visit not in ended and look.face.box.side >= self.options.min_face_px:
-                    self._consider(look, step.frame.index)
+                if self._nearest and look.visit == self._nearest.visit and look.visit not in ended:
+                    self._look_at_nearest(look, step.frame.index)
+            self._expire_challenge()
+            self._cooldown.update(self._present(step.sightings), self._now_s())
             # No `left` event comes for a face that was too fleeting to be a visit.
             for gone in self._visits.keys() - {sighting.visit for sighting in step.sightings}:
                 if self._source_s - self._visits[gone].last_s > FORGET_S:
@@ -109,9 +127,67 @@ class Door:
 
     def left(self, visit_id: str) -> None:
         with self._lock:
-            visit = self._visits.pop(visit_id, None)
-            if visit and not visit.told:
-                self._refuse(visit)
+            if visit := self._visits.pop(visit_id, None):
+                self._interrupt(visit)
+                if not visit.told:
+                    self._refuse(visit)
+
+    def check(self) -> None:
+        """Call it every few seconds. It finds a full disk before a visitor does, and needs no frames."""
+        with self._lock:
+            self._expire_challenge()
+        if self._camera.live and (now_s := self._site.clock.monotonic_s()) >= self._check_log_s:
+            with suppress(UserError), self._reported("audit log"):
+                self._site.audit.check_writable()
+                self._check_log_s = now_s + CHECK_LOG_EVERY_S
+
+    @contextmanager
+    def _reported(self, part: str) -> Iterator[None]:
+        """An error in here stays in the node's health until the same part has worked again."""
+        key = f"door {self.name} {part}"
+        try:
+            yield
+        except Exception as error:
+            why = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+            self._site.troubles.report(key, f"Door {self.name} stays shut. {why}", error=error)
+            raise
+        self._site.troubles.clear(key)
+
+    def _now_s(self) -> float:
+        """A recording has its own time."""
+        return self._site.clock.monotonic_s() if self._camera.live else self._source_s
+
+    def _find_nearest(self, sightings: list[Sighting]) -> None:
+        """Even a face that cannot be recognised, or that looks away, keeps those behind it waiting."""
+        before = self._nearest.visit if self._nearest else ""
+        self._nearest = max(
+            sightings, key=lambda seen: seen.box.side * (NEARER if seen.visit == before else 1), default=None
+        )
+        if (visit := self._visits.get(before)) and not (self._nearest and self._nearest.visit == before):
+            self._interrupt(visit)
+
+    def _interrupt(self, visit: _Visit) -> None:
+        """They have gone or fallen behind, so they begin again: with their face, and then their PIN."""
+        visit.proof.restart()
+        if self._challenge and self._challenge.visit is visit:
+            visit.settled = False
+            self.cancel_pin(self._challenge.prompt.id)
+
+    def _present(self, sightings: list[Sighting]) -> Iterator[str]:
+        """The ids of those who are near enough to open the door."""
+        for seen in sightings:
+            visit = self._visits.get(seen.visit)
+            person = seen.person or (visit and visit.proven)
+            if person and seen.box.side >= self.options.min_face_px:
+                yield person.id
+
+    def _look_at_nearest(self, look: Look, frame: int) -> None:
+        facing = _facing(look.face)
+        self._turned_away = None if facing else look.visit
+        if self._challenge:
+            self._challenge.prompt.see(look, facing, self._site.clock.monotonic_s())
+        elif facing and look.face.box.side >= self.options.min_face_px:
+            self._consider(look, frame)
 
     def _consider(self, look: Look, frame: int) -> None:
         if look.verdict.refusal or not self.eager(look.visit):
@@ -124,17 +200,17 @@ class Door:
         elif self._frozen(visit.look.face, look.face):
             return
         try:
-            verdict = visit.proof.judge(look.verdict, self._site.enrolled())
-            visit.last_s, visit.frame, visit.look, visit.verdict = now_s, frame, look, verdict
-            live = self._site.is_live(look.face)
+            with self._reported("looks"):
+                verdict = visit.proof.judge(look.verdict, self._site.enrolled())
+                visit.last_s, visit.frame, visit.look, visit.verdict = now_s, frame, look, verdict
+                live = self._site.is_live(look.face)
             if person := visit.proof.add(verdict.person, live, now_s):
                 visit.proven = person
                 self._admit(visit, person)
             elif now_s - visit.first_s >= self._site.deny_after_s and not (live and verdict.person):
                 self._refuse(visit)
-        except Exception:  # noqa: BLE001 - any error denies
-            visit.proof.restart()
-            self._fail(visit)
+        except Exception as error:  # noqa: BLE001 - any error denies
+            self._fail(visit, error)
 
     def _frozen(self, last: Face, face: Face) -> bool:
         """A camera that is stuck on someone's face shows the past. It is reported only after a while."""
@@ -147,8 +223,9 @@ class Door:
 
     def _read_again(self, visit: _Visit, identity: Identity) -> Person | None:
         """The person as the gallery has them at this moment, if they may enter; else the visit is denied."""
-        person = self._site.gallery.get(identity.id)
-        refusal = self.rules.refusal(person) if person else Reason.REMOVED
+        with self._reported("rules"):
+            person = self._site.gallery.get(identity.id)
+            refusal = self.rules.refusal(person) if person else Reason.REMOVED
         if refusal is None:
             return person
         visit.settled = True
@@ -156,54 +233,60 @@ class Door:
         return None
 
     def _admit(self, visit: _Visit, identity: Identity) -> None:
-        if self._cooling(identity) or not (person := self._read_again(visit, identity)):
+        if self._cooldown.holds(identity.id, self._now_s()):
+            visit.settled = True
             return
-        now_s, waiting = self._site.clock.monotonic_s(), self._challenge
-        if not self.options.pin:
-            self._grant(visit, person, visit.last_s if self._camera.live else now_s)
-        elif waiting and waiting.person.id == person.id:  # they looked down at the pad, and up again
-            visit.settled, waiting.visit = True, visit
-        elif waiting is None or waiting.visit.id not in self._visits:
-            self.cancel_pin(waiting.id if waiting else "")
-            visit.settled, self._challenge = True, _Challenge(visit, person.identity, now_s + PIN_WAIT_S)
+        if not (person := self._read_again(visit, identity)):
+            return
+        now_s = self._site.clock.monotonic_s()
+        if self.options.pin:
+            visit.settled = True
+            self._challenge = _Challenge(visit, PinPrompt(person.identity, visit.look, now_s))
             self._outcome = (screen.IDLE, 0.0)
-
-    def _cooling(self, person: Identity) -> bool:
-        last_s = self._let_in_s.get(person.id)
-        return last_s is not None and 0 <= self._source_s - last_s < self.options.cooldown_s
+        else:
+            self._grant(visit, person, visit.last_s if self._camera.live else now_s)
 
     def _grant(self, visit: _Visit, person: Person, asked_s: float) -> None:
+        """Nothing opens without a record, and nothing is called granted before the relay has moved."""
+
         def late() -> bool:
             return self._site.clock.monotonic_s() - asked_s > LATE_S
 
-        event = self._event(visit, Reason.ALLOWED, person.identity)
+        event, too_slow = self._event(visit, Reason.ALLOWED, person.identity), f"door {self.name} speed"
         if not late():
-            self._site.audit.decision(event)
+            self._record(event, confirmed=False)
+            visit.told -= {Reason.LATE, Reason.ERROR}  # Each unconfirmed entry needs its outcome.
         if late():  # asked again, since a failing card can stall the write
+            why = f"Door {self.name} stays shut. The node took more than {LATE_S:g} s to decide."
+            self._site.troubles.report(too_slow, why)
             return self._deny(visit, Reason.LATE, person.identity)
+        self._site.troubles.clear(too_slow)
         visit.settled = True
         if self._strike:
             self._strike.unlock(self.options.unlock_s)
-        self._let_in_s[person.id] = self._source_s
-        return self._announce(event, Reason.ALLOWED)
+        self._cooldown.start(person.id, self._now_s())
+        return self._conclude(event, Reason.ALLOWED)
 
     def _deny(self, visit: _Visit, reason: Reason, person: Identity | None) -> None:
-        if reason in visit.told:
-            return
-        visit.told.add(reason)
-        event = self._event(visit, reason, person)
-        try:
-            self._site.audit.decision(event)
-        except Exception:  # a full disk must not hide the denial
-            log.exception("Door %s cannot write its audit log", self.name)
-        self._announce(event, reason)
+        if reason not in visit.told:
+            visit.told.add(reason)
+            self._conclude(self._event(visit, reason, person), reason)
 
-    def _fail(self, visit: _Visit) -> None:
+    def _fail(self, visit: _Visit, error: Exception) -> None:
         if Reason.ERROR not in visit.told:
-            log.exception("Door %s denies after an error", self.name)
+            log.error("Door %s denies after an error", self.name, exc_info=error)
+        visit.proof.restart()
         self._deny(visit, Reason.ERROR, visit.proven)
 
-    def _announce(self, event: Event, reason: Reason) -> None:
+    def _record(self, event: Event, *, confirmed: bool = True) -> None:
+        if not event.test:
+            self._check_log_s = 0.0  # If this fails, `check` notices at once when it works again.
+            with self._reported("audit log"):
+                self._site.audit.decision(event, confirmed=confirmed)
+
+    def _conclude(self, event: Event, reason: Reason) -> None:
+        with suppress(Exception):  # It is in health. A full disk must not also hide what happened.
+            self._record(event)
         self._outcome = (screen.outcome(reason, event.person), self._site.clock.monotonic_s() + SHOW_S)
         self._site.publish(event)
 
@@ -224,57 +307,69 @@ class Door:
             door=self.name,
             reason=reason.value,
             expires=now + timedelta(seconds=LATE_S),
+            test=not self._camera.live,
         )
 
     def enter_pin(self, challenge_id: str, pin: str) -> None:
         site, options, asked_s = self._site, self.options, self._site.clock.monotonic_s()
         with self._lock:
             self._expire_challenge()
-            challenge, self._challenge = self._challenge, None
-            if challenge is None or challenge.id != challenge_id:
-                self._challenge = challenge
+            challenge = self._challenge
+            if challenge is None or challenge.prompt.id != challenge_id:
                 return
-            visit = challenge.visit
+            visit, owner = challenge.visit, challenge.prompt.owner
+            if challenge.prompt.in_doubt:
+                self._interrupt(visit)
+                return
+            self._challenge = None
             visit.told.clear()
             try:
-                if not (person := self._read_again(visit, challenge.person)):
+                if not (person := self._read_again(visit, owner)):
                     return
-                # Counted first, so that pulling the plug wins no free guess.
-                site.store.count_wrong_pin(
-                    person, site.clock.now(), options.pin_attempts, options.pin_lockout_s
-                )
-                if person.check_pin(pin):
-                    site.store.forgive(person.id)
+                with self._reported("PINs"):
+                    # Counted first, so that pulling the plug wins no free guess.
+                    site.store.count_wrong_pin(
+                        person, site.clock.now(), options.pin_attempts, options.pin_lockout_s
+                    )
+                    if right := person.check_pin(pin):
+                        site.store.forgive(person.id)
+                if right:
                     self._grant(visit, person, asked_s)
                     return
                 self._deny(visit, Reason.WRONG_PIN, person.identity)
-                if self._read_again(visit, challenge.person):
+                if self._read_again(visit, owner):
                     self._challenge = challenge
-            except Exception:  # noqa: BLE001 - any error denies
-                self._fail(visit)
+            except Exception as error:  # noqa: BLE001 - any error denies
+                self._fail(visit, error)
 
     def cancel_pin(self, challenge_id: str) -> None:
         with self._lock:
-            if (challenge := self._challenge) and challenge.id == challenge_id:
+            if (challenge := self._challenge) and challenge.prompt.id == challenge_id:
                 self._challenge = None
-                self._deny(challenge.visit, Reason.PIN_TIMEOUT, challenge.person)
+                self._deny(challenge.visit, Reason.PIN_TIMEOUT, challenge.prompt.owner)
 
     def _expire_challenge(self) -> None:
-        if self._challenge and self._site.clock.monotonic_s() > self._challenge.until_s:
-            self.cancel_pin(self._challenge.id)
+        if challenge := self._challenge:
+            now_s = self._site.clock.monotonic_s()
+            if challenge.prompt.timed_out(now_s):
+                self.cancel_pin(challenge.prompt.id)
+            elif challenge.prompt.abandoned(now_s):
+                self._interrupt(challenge.visit)
 
     def _describe(self, step: Step) -> Screen:
-        nearest = max(step.sightings, key=lambda sighting: sighting.box.area, default=None)
+        nearest = self._nearest
         if nearest is None:  # In the dark no face is found that could be called too dark.
             return screen.hint("too dark") if step.frame.luma[::32, ::32].max() < DARK else screen.IDLE
         visit = self._visits.get(nearest.visit)
         if visit and visit.settled:
-            return screen.SETTLED
+            cooling = visit.proven and self._cooldown.holds(visit.proven.id, self._now_s())
+            return screen.COOLING if cooling else screen.SETTLED
         if refusal := "too small" if nearest.box.side < self.options.min_face_px else nearest.refusal:
             return screen.hint(refusal)
-        if visit and visit.proven:
-            return screen.COOLING
-        return screen.outcome(Reason.UNKNOWN, None) if visit and visit.told else screen.LOOKING
+        if nearest.visit == self._turned_away:
+            return screen.hint("turned away")
+        refused = visit and visit.told and not visit.proven
+        return screen.outcome(Reason.UNKNOWN, None) if refused else screen.LOOKING
 
     def screen(self) -> Screen:
         with self._lock:
@@ -284,6 +379,6 @@ class Door:
             if self._challenge:
                 again = shown.text == Reason.WRONG_PIN.message
                 return Screen(
-                    "pin", "Wrong PIN. Try again" if again else "Enter your PIN", self._challenge.id
+                    "pin", "Wrong PIN. Try again" if again else "Enter your PIN", self._challenge.prompt.id
                 )
             return shown

@@ -23,7 +23,7 @@ class Screen(NamedTuple):
 
 IDLE = Screen("idle", "Look at the camera")
 LOOKING = Screen("looking", "Checking…")
-COOLING = Screen("hint", "One moment…")
+COOLING = Screen("hint", "To open it again, step away for a while")
 SETTLED = Screen("idle", "Step away and return to try again")
 
 

@@ -53,6 +53,7 @@ class Doors:
             deny_after_s=config.visit.unknown_after_s,
             stale=fleet.stale if fleet else lambda clock_trusted: False,
             clock=self._clock,
+            troubles=node.troubles,
         )
         return {
             name: Door(name, options, config.camera[options.camera], site, self._strike(name, options))
@@ -128,7 +129,7 @@ class Doors:
     def _check(self) -> None:
         try:
             for name, door in self.doors.items():
-                door.screen()  # ends a PIN's wait, should the camera have stopped
+                door.check()
                 self._trouble(f"door {name}", door.rules.trouble())
             if self._clock.monotonic_s() - self._pruned_s >= PRUNE_EVERY_S:
                 self.audit.prune(self._node.config.audit.keep_days)

@@ -18,6 +18,8 @@ class Strike:
         self._changed = threading.Condition()
         self._lock_at_s: float | None = None
         self._closed = False
+        self._unlock_fault: str | None = None
+        """Stands until the relay has unlocked again: that it still locks shows nothing."""
         relay.set(False)
         threading.Thread(target=self._watch, name="strike", daemon=True).start()
 
@@ -27,7 +29,15 @@ class Strike:
                 raise RuntimeError("the door is closing down")
             self._lock_at_s = 0  # if `set` fails half-way, lock at once
             self._changed.notify()
-            self._relay.set(True)
+            try:
+                self._relay.set(True)
+            except Exception as error:
+                self._unlock_fault = f"The relay does not unlock: {error}"
+                self._report(self._unlock_fault)
+                raise
+            if self._unlock_fault:
+                self._unlock_fault = None
+                self._report(None)
             self._lock_at_s = time.monotonic() + hold_s
 
     def _watch(self) -> None:
@@ -48,7 +58,7 @@ class Strike:
             self._report(f"The relay does not lock: {error}")
         else:
             self._lock_at_s = None
-            self._report(None)
+            self._report(self._unlock_fault)
 
     def close(self) -> None:
         with self._changed:

@@ -13,7 +13,8 @@ from edged.door.door import Door, Site
 from edged.door.store import DoorStore
 from edged.gallery import Gallery
 from edged.pipeline import Look, Sighting, Step
-from edged.recognition import Candidate, Verdict
+from edged.recognition import Candidate, Quality, Verdict
+from edged.troubles import Troubles
 
 CAMERA_THRESHOLD = 4.5
 MONDAY_NOON = datetime(2027, 1, 4, 12, tzinfo=timezone.utc)
@@ -45,10 +46,13 @@ class Recording(Camera):
 
 
 class Bench:
-    def __init__(self, data_dir, live=True, **options):
+    def __init__(self, data_dir, live=True, start=MONDAY_NOON, **options):
         self.gallery, self.store, self.clock = Gallery(data_dir), DoorStore(data_dir), FakeClock()
+        self.clock.start = start
         self.audit = AuditLog(self.gallery, self.clock.now)
         self.events, self.unlocks, self.stale, self.visits = [], [], False, 0
+        self.relay_fails = False
+        self.troubles = Troubles(self.clock.monotonic_s, logged=False)
         site = Site(
             node="node",
             gallery=self.gallery,
@@ -61,6 +65,7 @@ class Bench:
             deny_after_s=3,
             stale=lambda clock_trusted: self.stale,
             clock=self.clock,
+            troubles=self.troubles,
         )
         options = DoorOptions.model_validate({"camera": "front", "allow": ["staff"], **options})
         self.door = Door("main", options, (Camera if live else Recording)(url="bench"), site, self)
@@ -68,32 +73,35 @@ class Bench:
 
     def unlock(self, hold_s):
         """Stands in for the strike, and notes what the log held at that moment."""
-        self.unlocks.append(self.audit.entries(1, kind="granted"))
+        self.unlocks.append(self.audit.entries(1, kind="unconfirmed"))
+        if self.relay_fails:
+            raise OSError("the line is busy")
 
     def enrol(self, name="Ada", **details):
         return self.gallery.add(name=name, **{"groups": ["staff"], **details})
 
-    def look(
-        self,
-        person,
-        score=9.0,
-        *,
-        own=None,
-        live=True,
-        side=100,
-        visit=None,
-        age_s=0,
-        refusal=None,
+    def face(
+        self, person, score=9.0, *, own=None, live=True, side=100, visit=None, refusal=None, yaw=0, stretch=0
     ):
-        self.clock.seconds += 0.1
-        visit = visit or f"v{self.visits}"
         face = Face(next(self.pictures), Box(0, 0, side, side))
         face.memo["live"] = live if callable(live) else lambda: live
+        face.memo["quality"] = Quality(1, refusal, yaw)
         candidate = Candidate(person.identity, score, score if own is None else own, {})
         verdict = Verdict({"m": score}, (candidate,), CAMERA_THRESHOLD, refusal)
-        frame = Frame(face.bgr, self.clock.seconds - age_s)
-        sighting = Sighting(visit, face.box, None, score, refusal)
-        self.door.see(Step(frame, [], [Look(visit, face, verdict, 0)], [sighting]))
+        return Look(visit or f"v{self.visits}", face, verdict, stretch)
+
+    def show(self, *looks, age_s=0):
+        """One frame with these faces in it."""
+        self.clock.seconds += 0.1
+        frame = Frame(looks[0].face.bgr if looks else next(self.pictures), self.clock.seconds - age_s)
+        sightings = [
+            Sighting(look.visit, look.face.box, None, look.verdict.score, look.verdict.refusal)
+            for look in looks
+        ]
+        self.door.see(Step(frame, [], list(looks), sightings))
+
+    def look(self, *arguments, age_s=0, **options):
+        self.show(self.face(*arguments, **options), age_s=age_s)
 
     def looks(self, count, *arguments, **options):
         for _ in range(count):
@@ -113,6 +121,10 @@ class Bench:
     @property
     def reasons(self):
         return [event.reason for event in self.events]
+
+    @property
+    def logged(self):
+        return [(entry.kind, entry.what) for entry in reversed(self.audit.entries()) if entry.door]
 
     def close(self):
         for part in (self.audit, self.store, self.gallery):

@@ -51,7 +51,7 @@ def test_only_a_face_opens_it_through_outages_replays_and_a_kill(tmp_path):
     with HttpCamera(lambda: jpeg(view())) as camera:
         config.write_text(
             f'node = "porch"\n[visit]\nunknown_after_s = 0.5\n[camera.front]\nurl = "{camera.url}/mjpeg"\n'
-            f"{broker.table}{DOOR}without_liveness = true\nunlock_s = 60\n"
+            f"{broker.table}{DOOR}without_liveness = true\nunlock_s = 60\ncooldown_s = 0\n"
         )
         enrol(load_config(config), "Ada")
         with Daemon(config) as daemon:

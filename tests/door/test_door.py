@@ -1,4 +1,7 @@
 import itertools
+import sqlite3
+from contextlib import closing
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -19,7 +22,8 @@ def test_the_third_live_look_opens_the_door_once_and_after_the_record(bench):
     assert (event["person"]["name"], event["threshold"]) == ("Ada", 5.48)
     assert (event["time"], event["expires"]) == ("2027-01-04T12:00:00.300Z", "2027-01-04T12:00:03.300Z")
     [[recorded]] = b.unlocks
-    assert (recorded.person, recorded.door) == ("Ada", "main")
+    assert (recorded.person, recorded.door, recorded.kind) == ("Ada", "main", "unconfirmed")
+    assert (b.logged, "test" in event) == ([("granted", "allowed")], False)
 
 
 def test_a_score_that_names_someone_on_a_camera_is_not_enough_for_a_door(bench):
@@ -45,13 +49,42 @@ def test_a_photo_is_denied_and_the_screen_does_not_say_why(bench):
     assert (b.door.screen()[:2], b.unlocks) == (("denied", "Not recognised"), [])
 
 
-def test_a_photo_beside_a_live_stranger_opens_nothing(bench):
+@pytest.mark.parametrize(("photo_px", "reason"), [(120, "not live"), (80, "unknown")])
+def test_a_photo_beside_a_live_stranger_opens_nothing(bench, photo_px, reason):
     b = bench()
     ada = b.enrol()
     for _ in range(50):
-        b.look(ada, live=False, visit="photo")
-        b.look(ada, 1.0, visit="stranger")
-    assert (sorted(b.reasons), b.unlocks) == (["not live", "unknown"], [])
+        b.show(b.face(ada, live=False, visit="photo", side=photo_px), b.face(ada, 1.0, visit="stranger"))
+    assert (b.reasons, b.unlocks) == ([reason], [])
+
+
+@pytest.mark.parametrize("in_front", [{}, {"refusal": "blurred"}, {"yaw": 0.9}])
+@pytest.mark.parametrize("behind_px", [69, 160])
+def test_someone_behind_opens_nothing_until_they_are_nearest(bench, in_front, behind_px):
+    b = bench()
+    ada = b.enrol()
+    for _ in range(10):
+        b.show(b.face(ada, side=behind_px), b.face(ada, 1.0, visit="stranger", side=168, **in_front))
+    b.looks(2, ada, side=behind_px)
+    assert b.events == []
+    b.look(ada, side=behind_px)
+    assert b.reasons == ["allowed"]
+
+
+def test_two_people_side_by_side_do_not_keep_each_other_out(bench):
+    b = bench()
+    ada, bob = b.enrol(), b.enrol("Bob")
+    for jitter in (4, -4, 4):
+        b.show(b.face(ada, side=100 + jitter), b.face(bob, visit="bob"))
+    assert [event.person.name for event in b.events] == ["Ada"]
+
+
+@pytest.mark.parametrize("yaw", [-0.7, 0.7])
+def test_someone_who_walks_past_without_facing_the_door_opens_nothing(bench, yaw):
+    b = bench()
+    ada = b.enrol()
+    assert (b.visit(ada, yaw=yaw), b.door.screen().text) == ([], "Look straight at the camera")
+    assert b.visit(ada, yaw=yaw / 2) == ["allowed"]
 
 
 @pytest.mark.parametrize("photo_first", [True, False])
@@ -95,13 +128,46 @@ def test_a_poor_look_gets_a_hint_and_no_decision(bench, look, hint):
     assert b.door.screen()[:2] == ("hint", hint)
 
 
-def test_the_cool_down_is_per_person_and_ends_while_they_wait(bench):
+def test_the_cool_down_is_per_person_and_ends_only_for_someone_who_was_away(bench):
     b = bench()
     ada, bob = b.enrol(), b.enrol("Bob")
     assert [b.visit(ada), b.visit(ada), b.visit(bob)] == [["allowed"], [], ["allowed"]]
-    b.looks(100, ada)
-    assert len(b.unlocks) == 3
-    assert (b.events[2].time - b.events[0].time).total_seconds() == pytest.approx(10, abs=0.11)
+    for _ in range(5):  # She lingers, and the camera loses her whenever she turns round.
+        b.looks(120, ada)
+        b.leave()
+        b.clock.seconds += 8
+    assert (b.visit(ada), b.door.screen().text) == ([], "To open it again, step away for a while")
+    b.clock.seconds += 10
+    assert b.visit(ada) == ["allowed"]
+
+
+@pytest.mark.parametrize(
+    ("lingered_s", "restart_s", "then"), [(0, 2, []), (30, 9, []), (0, 13, ["allowed"]), (0, -3600, [])]
+)
+def test_the_cool_down_outlasts_a_restart(bench, lingered_s, restart_s, then):
+    before = bench()
+    ada = before.enrol()
+    before.looks(3 + 10 * lingered_s, ada)
+    b = bench(start=before.clock.now() + timedelta(seconds=restart_s))
+    assert b.visit(ada) == then
+    b.clock.seconds += 10
+    assert b.visit(ada) == ["allowed"]
+
+
+@pytest.mark.parametrize("content", [b"", b"\xff\0", b"[1]", b'{"a": "b"}', b'{"a": NaN}'])
+def test_a_damaged_cool_down_file_stops_nobody(bench, tmp_path, content):
+    (tmp_path / "cooldown").mkdir()
+    (tmp_path / "cooldown" / "main.json").write_bytes(content)
+    b = bench()
+    assert b.visit(b.enrol()) == ["allowed"]
+
+
+def test_a_recording_is_marked_and_leaves_no_trace(bench):
+    played = bench(live=False)
+    ada = played.enrol()
+    assert played.visit(ada) + played.visit(ada, 1.0) == ["allowed", "unknown"]
+    assert ([event.payload()["test"] for event in played.events], played.logged) == ([True, True], [])
+    assert bench().visit(ada) == ["allowed"], "it started no cool-down at the real door"
 
 
 def test_the_person_is_read_again_before_the_grant(bench):
@@ -126,16 +192,47 @@ def test_a_score_that_is_no_number_opens_nothing(bench, score):
     assert b.visit(b.enrol(), score) == ["unknown"]
 
 
-def test_a_failing_liveness_check_denies(bench):
-    b = bench()
-    assert (b.visit(b.enrol(), live=lambda: 1 / 0), b.unlocks) == (["error"], [])
-
-
-def test_a_grant_that_cannot_be_recorded_is_a_denial(bench):
+@pytest.mark.parametrize(
+    ("fault", "reason", "cause"),
+    [({"live": lambda: 1 / 0}, "error", "ZeroDivisionError"), ({"age_s": 4}, "too late", "more than 3 s")],
+)
+def test_a_fault_denies_and_is_in_health_until_the_door_works_again(bench, fault, reason, cause):
     b = bench()
     ada = b.enrol()
-    b.audit.close()
-    assert (b.visit(ada), b.unlocks) == (["error"], [])
+    assert (b.visit(ada, **fault), b.unlocks) == ([reason], [])
+    b.clock.seconds += 3600
+    b.door.check()
+    [trouble] = b.troubles.current().values()
+    assert cause in trouble
+    assert (b.visit(ada), b.troubles.current()) == (["allowed"], {})
+
+
+def test_rules_that_cannot_be_read_deny_and_are_in_health(bench):
+    b = bench()
+    ada = b.enrol()
+    b.store.close()
+    assert (b.visit(ada), b.unlocks, list(b.troubles.current())) == (["error"], [], ["door main rules"])
+
+
+def test_a_log_that_cannot_be_written_denies_and_is_in_health_before_anyone_comes(bench, tmp_path):
+    b = bench()
+    ada = b.enrol()
+    with closing(sqlite3.connect(tmp_path / "audit.db")) as db:
+        db.execute("CREATE TRIGGER fault BEFORE INSERT ON entries BEGIN SELECT json('full'); END")
+        b.door.check()
+        assert list(b.troubles.current()) == ["door main audit log"]
+        assert (b.visit(ada), b.unlocks) == (["error"], [])
+        db.execute("DROP TRIGGER fault")
+    b.door.check()
+    assert (b.troubles.current(), b.logged, b.visit(ada)) == ({}, [], ["allowed"])
+
+
+def test_a_relay_that_fails_is_never_called_granted_and_starts_no_cool_down(bench):
+    b = bench()
+    ada, b.relay_fails = b.enrol(), True
+    assert (b.visit(ada), b.logged, b.unlocks[0][0].kind) == (["error"], [("denied", "error")], "unconfirmed")
+    b.relay_fails = False
+    assert b.visit(ada) == ["allowed"]
 
 
 @pytest.mark.parametrize(("brightness", "text"), [(15, "More light, please"), (90, "Look at the camera")])

@@ -46,10 +46,12 @@ def test_a_relay_that_fails_to_lock_is_reported_and_tried_again():
     assert "does not lock" in troubles[0]
 
 
-def test_a_relay_that_fails_to_unlock_is_locked_at_once():
-    relay = Relay()
-    strike = Strike(relay, lambda trouble: None)
+def test_a_relay_that_fails_to_unlock_is_locked_at_once_and_reported_until_it_has_unlocked():
+    relay, troubles = Relay(), []
+    strike = Strike(relay, troubles.append)
     relay.failures = [True]
     with pytest.raises(OSError, match="True"):
         strike.unlock(60)
     assert relay.next(2) == [False, False]
+    strike.unlock(60)
+    assert troubles == ["The relay does not unlock: True"] * 2 + [None]
