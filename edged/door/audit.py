@@ -2,14 +2,17 @@
 
 import csv
 import io
+import json
+import sqlite3
 from collections.abc import Callable, Iterator
-from datetime import datetime, timedelta
+from contextlib import suppress
+from datetime import datetime, timezone
 from functools import cache
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from edged.api import Event, rounded, timestamp
-from edged.door.clock import utc_now
+from edged.door.clock import Retention, utc_now
 from edged.gallery import Gallery
 from edged.gallery.database import Database
 
@@ -47,8 +50,10 @@ class Entry(NamedTuple):
 
 
 class AuditLog:
-    def __init__(self, gallery: Gallery, clock: Callable[[], datetime] = utc_now) -> None:
-        self._db = Database(gallery.path.with_name("audit.db"), _SCHEMA, 1)
+    def __init__(
+        self, gallery: Gallery, clock: Callable[[], datetime] = utc_now, *, afresh: bool = False
+    ) -> None:
+        self.database = self._db = Database(gallery.path.with_name("audit.db"), _SCHEMA, 1, afresh=afresh)
         self._gallery, self._clock = gallery, clock
         self._copied = 0
 
@@ -140,12 +145,17 @@ class AuditLog:
         return [Entry._make((*row, row[4] and names.get(row[4], REMOVED))) for row in rows]
 
     def prune(self, keep_days: float) -> None:
-        oldest = self._clock() - timedelta(days=keep_days)
+        """Drop what is older, not counting leaps of the clock. Call it every hour."""
+        keep_s, now_s = keep_days * 86400, self._clock().timestamp()
         self._copy_changes()
-        self._gallery.forget_changes(oldest)
         with self._db.write() as db:
+            db.execute("CREATE TABLE IF NOT EXISTS retention (state TEXT NOT NULL)")
+            retention = (_retention(db, keep_s) or Retention(now_s)).at(now_s, keep_s)
+            oldest = datetime.fromtimestamp(max(0, retention.oldest_s(keep_s)), timezone.utc)
+            db.execute("REPLACE INTO retention (rowid, state) VALUES (1, ?)", (json.dumps(retention),))
             db.execute("DELETE FROM entries WHERE time < ?", (timestamp(oldest),))
             db.execute("UPDATE pruned SET before = ?", (timestamp(oldest),))
+        self._gallery.forget_changes(oldest)
 
     def csv(self, since: datetime | None = None, kind: Kind | None = None) -> Iterator[str]:
         """The log in pieces, newest first, with the byte-order mark by which spreadsheets know UTF-8."""
@@ -161,6 +171,19 @@ class AuditLog:
 
     def close(self) -> None:
         self._db.close()
+
+
+def _retention(db: sqlite3.Connection, keep_s: float) -> Retention | None:
+    """As stored or, in a log that has none, from when it was last pruned or written."""
+    with suppress(ValueError, TypeError):
+        for (state,) in db.execute("SELECT state FROM retention").fetchall():
+            seen_s, gaps = json.loads(state)
+            return Retention(float(seen_s), tuple((float(start), float(end)) for start, end in gaps))
+    [(before, newest)] = db.execute("SELECT before, (SELECT max(time) FROM entries) FROM pruned").fetchall()
+    for stamp, since_s in ((before, keep_s), (newest or "", 0)):
+        with suppress(ValueError):
+            return Retention(datetime.fromisoformat(stamp.replace("Z", "+00:00")).timestamp() + since_s)
+    return None
 
 
 def _as_text(cell: str | None) -> str | None:

@@ -5,6 +5,7 @@ import sys
 import time
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import NamedTuple
 
 _TIME_ERROR = 5
 _TIMESYNCD_FLAG = Path("/run/systemd/timesync/synchronized")
@@ -22,6 +23,35 @@ def _network_time() -> bool:
         _TIMESYNCD_FLAG.exists()
         or 0 <= ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512)) < _TIME_ERROR
     )
+
+
+class Retention(NamedTuple):
+    """Decides what is old enough to delete, by the time that the node has seen pass.
+
+    A clock that leaps ahead cannot be told from a node that was off, so neither makes anything older.
+    Times are POSIX seconds.
+    """
+
+    seen_s: float
+    """What the clock said when it was last read."""
+    gaps: tuple[tuple[float, float], ...] = ()
+    """The spans that it has leapt over, in order."""
+
+    def at(self, now_s: float, keep_s: float) -> "Retention":
+        """After reading the clock again, which should be done every hour."""
+        # A night or a weekend off counts as time passed, and costs at most a thirtieth if the clock is wrong.
+        longest_s = max(2 * 3600, keep_s / 30)
+        spans = [(start, min(end, now_s)) for start, end in (*self.gaps, (self.seen_s, now_s))]
+        moved = Retention(now_s, tuple(span for span in spans if span[1] - span[0] > longest_s))
+        return Retention(now_s, tuple(gap for gap in moved.gaps if gap[1] > moved.oldest_s(keep_s)))
+
+    def oldest_s(self, keep_s: float) -> float:
+        """What is dated before this has been kept for `keep_s`."""
+        oldest_s = self.seen_s - keep_s
+        for start, end in reversed(self.gaps):
+            if end > oldest_s:
+                oldest_s -= end - start
+        return oldest_s
 
 
 class Clock:

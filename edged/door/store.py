@@ -28,8 +28,10 @@ def _which_pin(person: Person) -> str:
 
 
 class DoorStore:
-    def __init__(self, data_dir: Path) -> None:
-        self._db = Database(data_dir / "doors.db", _SCHEMA, 1)
+    def __init__(self, data_dir: Path, *, afresh: bool = False) -> None:
+        self.database = self._db = Database(
+            data_dir / "doors.db", _SCHEMA, 1, checked=("access", "wrong_pins"), afresh=afresh
+        )
 
     def access(self, door: str) -> list[GroupAccess]:
         rows = self._db.read("SELECT name, hours, zone FROM access WHERE door = ? ORDER BY key", (door,))
@@ -54,7 +56,11 @@ class DoorStore:
         return (rows[0][0], rows[0][1]) if rows else (0, 0.0)
 
     def locked_out(self, person: Person, now: datetime) -> bool:
-        return now.timestamp() < self._wrong_pins(person)[1]
+        until, latest = self._wrong_pins(person)[1], now.timestamp() + MAX_LOCKOUT_S
+        if until > latest:  # It was set while the clock was ahead.
+            with self._db.write() as db:
+                db.execute("UPDATE wrong_pins SET until = ? WHERE person_id = ?", (latest, person.id))
+        return now.timestamp() < until
 
     def count_wrong_pin(self, person: Person, now: datetime, attempts: int, lockout_s: float) -> None:
         count = self._wrong_pins(person)[0] + 1

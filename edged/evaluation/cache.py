@@ -1,6 +1,5 @@
 """Where `edged eval` keeps features between runs. They describe faces, so they expire."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,18 +8,15 @@ from edged.api import UserError
 from edged.config import Config
 from edged.gallery import printable
 from edged.gallery.ownership import hand_over, private_dir
-
-KEPT_S = 7 * 24 * 3600
+from edged.gallery.templates import EVAL_FOLDER, expire_eval_templates
 
 
 @contextmanager
 def feature_cache(config: Config) -> Iterator[Path]:
-    folder = config.context().state_dir / "eval"
+    folder = config.data_dir / EVAL_FOLDER
     try:
         private_dir(folder)
-        for file in folder.glob("*/*.npz"):
-            if file.stat().st_mtime < time.time() - KEPT_S:
-                file.unlink()
+        expire_eval_templates(config.data_dir)
         yield folder
     except OSError as error:
         raise UserError(printable(f"{error.filename or folder}: {error.strerror}. Try --no-cache.")) from None

@@ -3,6 +3,7 @@
 import atexit
 import getpass
 import json
+import logging
 import os
 import shutil
 import sqlite3
@@ -16,14 +17,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edged.api import UserError, new_id
-from edged.gallery.database import MARGIN, Database
+from edged.gallery.database import MARGIN, Database, expected
 from edged.gallery.directory import Directory
 from edged.gallery.ownership import hand_over
 from edged.gallery.person import Person
 from edged.gallery.photo import Photo
 from edged.gallery.report import difference
-from edged.gallery.templates import Entry, TemplateCache
+from edged.gallery.templates import EVAL_FOLDER, Entry, TemplateCache, expire_eval_templates
 
+log = logging.getLogger(__name__)
+
+ERASE_WAIT_S = 2.0
+"""How long a removal waits for other readers of the files before it leaves the last step for later."""
 FORMAT = 1
 SCHEMA = (
     f"CREATE TABLE people (id TEXT PRIMARY KEY, revision INTEGER NOT NULL, {MARGIN}, record TEXT NOT NULL)",
@@ -59,22 +64,46 @@ def _login() -> str:
 class Gallery:
     """People and their photos. Thread-safe; every read reflects what any process has stored."""
 
-    def __init__(self, data_dir: Path, create: bool = True) -> None:
-        """Without `create`, a gallery that does not exist reads as empty and nothing is written."""
+    def __init__(
+        self, data_dir: Path, create: bool = True, *, required: bool = True, afresh: bool = False
+    ) -> None:
+        """Without `create`, a gallery that has never existed reads as empty and nothing is written.
+
+        Unless it is `required`, one that cannot be read raises at each use, and not here.
+        `afresh` erases whatever is there.
+        """
         self.path = data_dir / "gallery.db"
         on_disk = (
             create
             or os.path.lexists(self.path)
+            or expected(self.path)
             or (os.path.lexists(data_dir) and not os.access(data_dir, os.X_OK))
         )
-        self._db = Database(self.path if on_disk else None, SCHEMA, FORMAT)
+        self._db = Database(
+            self.path if on_disk else None,
+            SCHEMA,
+            FORMAT,
+            checked=("people", "settings"),
+            bulky=("photos",),
+            afresh=afresh,
+        )
+        if required:
+            self._db.require()
         self.templates = TemplateCache(data_dir / "cache" / "templates.db" if on_disk else None)
         self._directory, self._seen = Directory(), 0
-        self._rehearsing = False
+        self._rehearsing = self._just_deleted = False
+        if afresh:
+            self.templates.discard()
+            shutil.rmtree(data_dir / EVAL_FOLDER, ignore_errors=True)
+        expire_eval_templates(data_dir)
         if os.geteuid() == 0:
             _hand_over_at_exit(data_dir)
         with suppress(UserError):  # A full disk must not stop recognition; the next removal tries again.
             self.finish_erasing()
+
+    @property
+    def database(self) -> Database:
+        return self._db
 
     def rehearse(self) -> None:
         """From now on, work on a copy in memory: for dry runs."""
@@ -97,14 +126,17 @@ class Gallery:
             if (revision := self.revision) != self._seen:
                 rows = self._db.read("SELECT revision, record FROM people WHERE revision > ?", (self._seen,))
                 for changed_at, record in rows:
-                    self._directory.put(Person.from_record(json.loads(record), changed_at))
-                log = (
+                    try:
+                        self._directory.put(Person.from_record(json.loads(record), changed_at))
+                    except (ValueError, KeyError, TypeError) as error:
+                        raise self._db.damaged("a person's record cannot be read") from error
+                logged = (
                     self._db.read("SELECT action, person FROM changes WHERE revision > ?", (self._seen,))
                     if self._seen
                     else []
                 )
                 if self._seen and (
-                    len(log) < revision - self._seen or any(row[0] == "removed" for row in log)
+                    len(logged) < revision - self._seen or any(row[0] == "removed" for row in logged)
                 ):
                     remaining = {row[0] for row in self._db.read("SELECT id FROM people")}
                     for person_id in self._directory.by_id.keys() - remaining:
@@ -259,13 +291,25 @@ class Gallery:
         self.finish_erasing()
 
     def finish_erasing(self) -> None:
-        if not self._db.writing and (rows := self._db.read("SELECT rowid, key FROM unerased")):
-            self.templates.erase([key for _, key in rows])
-            # `edged eval` may have been given their photos, and cannot tell whose templates are whose.
-            shutil.rmtree(self.path.parent / "cache" / "eval", ignore_errors=True)
-            self._db.empty_journal()
-            with self._db.write() as db:
-                db.executemany("DELETE FROM unerased WHERE rowid = ? AND key = ?", rows)
+        """Take what was deleted out of the caches and the journals. No lock is held while it waits."""
+        if self._db.writing or not (rows := self._db.read("SELECT rowid, key FROM unerased")):
+            return
+        patient, self._just_deleted = self._just_deleted, False
+        deadline_s = time.monotonic() + ERASE_WAIT_S * patient
+        # `edged eval` may have been given their photos, and cannot tell whose templates are whose.
+        shutil.rmtree(self.path.parent / EVAL_FOLDER, ignore_errors=True)
+        while not (self.templates.erase([key for _, key in rows]) and self._db.empty_journal()):
+            if time.monotonic() >= deadline_s:
+                if patient:
+                    log.warning(
+                        "Another program, such as a backup, is reading %s. The change is in force, but what "
+                        "it deleted stays in the journal until that ends and edged next runs.",
+                        self.path,
+                    )
+                return
+            time.sleep(0.02)
+        with self._db.write() as db:
+            db.executemany("DELETE FROM unerased WHERE rowid = ? AND key = ?", rows)
 
     def _edit(
         self,
@@ -317,6 +361,7 @@ class Gallery:
     def _delete_photos(self, db: sqlite3.Connection, keys: Sequence[str]) -> None:
         db.executemany("DELETE FROM photos WHERE key = ?", [(key,) for key in keys])
         db.executemany("INSERT INTO unerased VALUES (?)", [(key,) for key in keys])
+        self._just_deleted |= bool(keys)
 
     def _log(
         self, db: sqlite3.Connection, actor: str | None, action: str, person_id: str | None, detail: str

@@ -3,8 +3,11 @@
 import json
 import logging
 import math
+import sqlite3
 import threading
+import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,19 +15,23 @@ from typing import Any
 import numpy as np
 
 from edged.api import Template, UserError
-from edged.gallery.database import MARGIN, Damaged, Database
+from edged.gallery.checksums import crc
+from edged.gallery.database import MARGIN, Damaged, Database, delete
 
 log = logging.getLogger(__name__)
 
+FORMAT = 2
 SCHEMA = (
     f"""CREATE TABLE templates (fingerprint TEXT NOT NULL, photo TEXT NOT NULL, {MARGIN}, arrays BLOB,
-        PRIMARY KEY (fingerprint, photo))""",
+        checksum INTEGER, PRIMARY KEY (fingerprint, photo))""",
     "CREATE INDEX templates_by_photo ON templates (photo)",
     "CREATE TABLE fingerprints (fingerprint TEXT PRIMARY KEY)",
 )
 KEPT_FINGERPRINTS = 12
 """Enough to swap back and forth between a few chains without building anything."""
 _BATCH = 500
+EVAL_FOLDER = Path("cache", "eval")
+EVAL_KEPT_S = 7 * 24 * 3600
 
 Entry = tuple[str, str, Template | None]
 """A fingerprint, a photo's key, and the template; None if the matcher cannot use the photo."""
@@ -53,8 +60,20 @@ def unpack(packed: bytes) -> Template:
     return template
 
 
+def expire_eval_templates(data_dir: Path) -> None:
+    """Those of `edged eval` describe people who may not be enrolled, so no removal would reach them."""
+    for file in (data_dir / EVAL_FOLDER).glob("*/*.npz"):
+        with suppress(OSError):
+            # One dated far ahead was written under a wrong clock, and would outstay its week.
+            if not -3600 < time.time() - file.stat().st_mtime < EVAL_KEPT_S:
+                file.unlink()
+
+
 class TemplateCache:
-    """Reads and writes never fail: without a usable file, templates are built again when needed."""
+    """Reads and writes never fail: without a usable file, templates are built again when needed.
+
+    Each has a checksum, since one wrong bit can make a template match everyone.
+    """
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
@@ -63,46 +82,54 @@ class TemplateCache:
         self._complained = False
 
     def _open(self) -> Database:
+        if self._db is not None and self._db.replaced:  # Another process has begun it again.
+            self.close()
         if self._db is None:
-            self._db = Database(self._path, SCHEMA, 1, sync="NORMAL")
+            self._db = Database(self._path, SCHEMA, FORMAT, cache=True)
         return self._db
 
-    def _discard(self) -> None:
-        self.close()
-        for suffix in ("", "-wal", "-shm") if self._path else ():
-            Path(f"{self._path}{suffix}").unlink(missing_ok=True)
+    def discard(self) -> None:
+        with self._lock:
+            self.close()
+            try:
+                if self._path:
+                    delete(self._path)
+            except OSError as error:
+                raise UserError(f"Cannot erase templates from {self._path}: {error.strerror}") from error
 
-    def _failed(self, error: UserError) -> None:
-        if isinstance(error, Damaged):
-            log.warning("The template cache %s is unreadable and will be built again.", self._path)
-            self._discard()
-        elif not self._complained:
+    def _failed(self, error: Exception) -> None:
+        if isinstance(error, Damaged | sqlite3.Error):
+            with suppress(UserError):
+                self.discard()
+                log.warning("The template cache %s is damaged or outdated, and is built again.", self._path)
+                return
+        if not self._complained:
             log.warning("Templates are not being cached. %s", error)
             self._complained = True
 
-    def _read(self, sql: str, arguments: Sequence[object]) -> list[Any]:
-        with self._lock:
-            try:
-                return self._open().read(sql, arguments)
-            except UserError as error:
-                self._failed(error)
-                return []
-
-    def _select(self, columns: str, fingerprint: str, keys: Sequence[str]) -> Iterable[Any]:
+    def _select(self, fingerprint: str, keys: Sequence[str]) -> Iterable[tuple[str, bytes | None]]:
         for start in range(0, len(keys), _BATCH):
             batch = keys[start : start + _BATCH]
             marks = ",".join("?" * len(batch))
-            sql = f"SELECT {columns} FROM templates WHERE fingerprint = ? AND photo IN ({marks})"
-            yield from self._read(sql, (fingerprint, *batch))
+            sql = (
+                f"SELECT photo, arrays, checksum FROM templates WHERE fingerprint = ? AND photo IN ({marks})"
+            )
+            with self._lock:
+                try:
+                    rows = self._open().read(sql, (fingerprint, *batch))
+                    if any(crc(fingerprint, key, packed) != checksum for key, packed, checksum in rows):
+                        raise self._open().damaged("a template does not match its checksum")
+                except (UserError, sqlite3.Error) as error:
+                    self._failed(error)
+                    rows = []
+            yield from (row[:2] for row in rows)
 
     def missing(self, fingerprint: str, keys: Sequence[str]) -> set[str]:
-        return set(keys) - {row[0] for row in self._select("photo", fingerprint, keys)}
+        return set(keys) - {key for key, _ in self._select(fingerprint, keys)}
 
     def get(self, fingerprint: str, keys: Sequence[str]) -> dict[str, Template | None]:
         """Those that are cached. None is a photo that the matcher could not use."""
-        return {
-            key: packed and unpack(packed) for key, packed in self._select("photo, arrays", fingerprint, keys)
-        }
+        return {key: unpack(packed) if packed else None for key, packed in self._select(fingerprint, keys)}
 
     def put(self, entries: Iterable[Entry]) -> bool:
         """Whether they could be stored."""
@@ -111,29 +138,31 @@ class TemplateCache:
             try:
                 with self._open().write() as db:
                     db.executemany(
-                        "REPLACE INTO templates (fingerprint, photo, arrays) VALUES (?, ?, ?)", rows
+                        "REPLACE INTO templates (fingerprint, photo, arrays, checksum) VALUES (?, ?, ?, ?)",
+                        [(*row, crc(*row)) for row in rows],
                     )
                     db.executemany("REPLACE INTO fingerprints VALUES (?)", {(row[0],) for row in rows})
                     old = "SELECT fingerprint FROM fingerprints ORDER BY rowid DESC LIMIT -1 OFFSET ?"
                     for table in ("templates", "fingerprints"):
                         db.execute(f"DELETE FROM {table} WHERE fingerprint IN ({old})", (KEPT_FINGERPRINTS,))
-            except UserError as error:
+            except (UserError, sqlite3.Error) as error:
                 self._failed(error)
                 return False
         return True
 
-    def erase(self, keys: Sequence[str]) -> None:
-        """Leave no trace of these photos' templates, even if that takes the whole cache."""
+    def erase(self, keys: Sequence[str]) -> bool:
+        """Leave no trace of these photos' templates, even if that takes the whole cache.
+
+        Returns False if a reader keeps them in the journal for now.
+        """
         with self._lock:
             try:
                 with self._open().write() as db:
                     db.executemany("DELETE FROM templates WHERE photo = ?", [(key,) for key in keys])
-                self._open().empty_journal()
-            except UserError:
-                try:
-                    self._discard()
-                except OSError as error:
-                    raise UserError(f"Cannot erase templates from {self._path}: {error.strerror}") from error
+                return self._open().empty_journal()
+            except (UserError, sqlite3.Error):
+                self.discard()
+                return True
 
     def close(self) -> None:
         with self._lock:

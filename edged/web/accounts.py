@@ -49,8 +49,12 @@ def check_name(name: str) -> None:
 
 
 class Accounts:
-    def __init__(self, data_dir: Path, clock: Callable[[], float] = time.time) -> None:
-        self._db = Database(data_dir / "web.db", _SCHEMA, 1)
+    def __init__(
+        self, data_dir: Path, clock: Callable[[], float] = time.time, *, afresh: bool = False
+    ) -> None:
+        self.database = self._db = Database(
+            data_dir / "web.db", _SCHEMA, 1, checked=("users", "tokens"), afresh=afresh
+        )
         self._clock = clock
 
     def set_password(self, name: str, password: str) -> None:

@@ -8,7 +8,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from edged.api import UserError
-from edged.evaluation.cache import KEPT_S
+from edged.gallery.templates import EVAL_KEPT_S
 
 MARKUP = "<img src=x onerror=alert(1)> $\\frac$ Zoë"
 
@@ -64,7 +64,7 @@ def test_cached_features_expire(site, edged, clean):
     old.parent.mkdir(exist_ok=True)
     old.touch()
     recent.touch()
-    os.utime(old, (0, time.time() - KEPT_S - 60))
+    os.utime(old, (0, time.time() - EVAL_KEPT_S - 60))
     edged("eval", site / "people", "--photos", 3)
     assert (old.exists(), recent.exists()) == (False, True)
 

@@ -84,6 +84,7 @@ def test_any_name_works_and_reaches_no_path(edged, faces):
     assert sorted(edged.names()) == sorted(names)
     assert {path.name.split("-")[0] for path in edged.data.rglob("*")} == {
         "gallery.db",
+        ".gallery.created",
         "cache",
         "templates.db",
     }
