@@ -157,11 +157,13 @@ class AuditLog:
             db.execute("UPDATE pruned SET before = ?", (timestamp(oldest),))
         self._gallery.forget_changes(oldest)
 
-    def csv(self, since: datetime | None = None, kind: Kind | None = None) -> Iterator[str]:
+    def csv(
+        self, since: datetime | None = None, kind: Kind | None = None, person_id: str | None = None
+    ) -> Iterator[str]:
         """The log in pieces, newest first, with the byte-order mark by which spreadsheets know UTF-8."""
         yield "\ufefftime,kind,what,person,person_id,door,actor,detail,score\r\n"
         before, as_text = None, cache(_as_text)  # Most cells repeat.
-        while page := self.entries(5000, before=before, since=since, kind=kind):
+        while page := self.entries(5000, before=before, since=since, kind=kind, person_id=person_id):
             text = io.StringIO()
             csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
                 (e.time, e.kind, *map(as_text, _FREE_TEXT(e)), e.score) for e in page

@@ -109,6 +109,11 @@ class Door:
             return False
         return known is None or not known.settled or (challenge is not None and challenge.visit is known)
 
+    def failed_liveness(self, visit: str) -> bool:
+        """Whether any look of this open visit seemed to be of a photo or a screen."""
+        known = self._visits.get(visit)
+        return known is not None and known.proof.failed_liveness
+
     def see(self, step: Step) -> None:
         with self._lock:
             self._source_s = step.frame.monotonic_s

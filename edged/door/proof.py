@@ -37,6 +37,10 @@ class Proof:
             veto=verdict.veto if agreed else "this look and the earlier ones show different people",
         )
 
+    @property
+    def failed_liveness(self) -> bool:
+        return self._spoofed > 0
+
     def restart(self) -> None:
         self._run = 0
 
