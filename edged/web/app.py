@@ -11,6 +11,7 @@ from fastapi.staticfiles import StaticFiles
 
 from edged.api import UserError
 from edged.gallery import printable
+from edged.web.body import Conflict, known_query
 from edged.web.console import Console, administrator, signed_in
 from edged.web.guard import Guard
 from edged.web.routes import audit, doors, kiosk, people, photos, session, status, visits
@@ -20,8 +21,11 @@ STATIC = Path(__file__).with_name("static")
 
 def _refused(request: Request, error: Exception) -> JSONResponse:
     text = printable(error)
+    detail = {"detail": text[:1].upper() + text[1:]}
+    if isinstance(error, Conflict):
+        return JSONResponse({**detail, "current": error.current}, 409)
     why = {"refusal": error.refusal} if isinstance(error, photos.PhotoRefused) else {}
-    return JSONResponse({"detail": text[:1].upper() + text[1:], **why}, 400)
+    return JSONResponse(detail | why, 400)
 
 
 def _invalid(request: Request, error: Exception) -> JSONResponse:
@@ -46,12 +50,13 @@ def build_app(console: Console) -> FastAPI:
     app.add_exception_handler(UserError, _refused)
     app.add_exception_handler(RequestValidationError, _invalid)
 
-    app.include_router(session.public, prefix="/api")
-    app.include_router(kiosk.router, prefix="/api", dependencies=[Depends(signed_in)])
+    strict = Depends(known_query)
+    app.include_router(session.public, prefix="/api", dependencies=[strict])
+    app.include_router(kiosk.router, prefix="/api", dependencies=[Depends(signed_in), strict])
     for module in (status, session, people, photos, doors, visits, audit):
-        app.include_router(module.router, prefix="/api", dependencies=[Depends(administrator)])
+        app.include_router(module.router, prefix="/api", dependencies=[Depends(administrator), strict])
 
-    @app.get("/api/openapi.json", dependencies=[Depends(administrator)])
+    @app.get("/api/openapi.json", dependencies=[Depends(administrator), strict])
     def schema() -> dict[str, Any]:
         """This API's OpenAPI description."""
         return app.openapi()

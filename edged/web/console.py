@@ -1,5 +1,6 @@
 """What the routes share, and who is asking."""
 
+import threading
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -27,6 +28,8 @@ class Console:
     live: LiveView = field(default_factory=LiveView)
     by_address: Throttle = field(default_factory=lambda: Throttle(free=5))
     by_user: Throttle = field(default_factory=lambda: Throttle(free=20))
+    editing: threading.Lock = field(default_factory=threading.Lock)
+    """Held from reading a door's rule or a visit's correction until it is replaced."""
 
     @property
     def cookie(self) -> str:

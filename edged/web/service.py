@@ -82,7 +82,10 @@ class Web:
         accounts = Accounts(node.config.data_dir)
         self._undo.callback(accounts.close)
         visits = RecentVisits(
-            node.gallery, node.recogniser.detector_fingerprint, options.keep_unknown_h * 3600
+            node.gallery,
+            node.recogniser.detector_fingerprint,
+            options.keep_unknown_h * 3600,
+            doors.doors.values(),
         )
         self._undo.callback(node.observe(visits.see))
         self._undo.callback(node.listen(visits.hear))

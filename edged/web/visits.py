@@ -3,13 +3,14 @@
 import hashlib
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from edged.api import Event, Face, rounded, timestamp
 from edged.door.audit import REMOVED
+from edged.door.door import Door
 from edged.gallery import Gallery
 from edged.gallery.photo import Photo
 from edged.pipeline import Look, Step
@@ -18,6 +19,15 @@ from edged.recognition import UNCLEAR, Verdict
 MAX_VISITS = 200
 KEEP_KNOWN_S = 86400.0
 _OF_A_DOOR = ("door", "event_type", "reason", "score", "threshold")
+
+
+class Enrolled(NamedTuple):
+    """What a correction put in the gallery."""
+
+    person_id: str
+    photo_keys: tuple[str, ...]
+    created_at: int | None
+    """The person's revision, if the correction made them."""
 
 
 @dataclass
@@ -36,6 +46,8 @@ class Visit:
     photo: Photo | None = None
     open: bool = True
     corrected: bool = False
+    failed_liveness: bool = False
+    enrolled: Enrolled | None = None
 
 
 def _rank(verdict: Verdict) -> tuple[bool, bool, float]:
@@ -52,10 +64,11 @@ class RecentVisits:
         gallery: Gallery,
         detector: str,
         keep_unknown_s: float,
+        doors: Collection[Door] = (),
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._gallery, self._detector, self._clock = gallery, detector, clock
-        self._keep_unknown_s = keep_unknown_s
+        self._keep_unknown_s, self._doors = keep_unknown_s, doors
         self._visits: dict[str, Visit] = {}
         self._lock = threading.RLock()
 
@@ -75,6 +88,8 @@ class RecentVisits:
     def _look(self, visit: Visit, look: Look) -> None:
         verdict = look.verdict
         visit.looks += 1
+        # The doors have seen this look first. Their events would not tell: a stranger's photo is `unknown`.
+        visit.failed_liveness |= any(door.failed_liveness(visit.id) for door in self._doors)
         if visit.verdict is None or (not visit.verdict.person and _rank(verdict) > _rank(visit.verdict)):
             visit.verdict = verdict
             # The picture is of the look that the decision rests on, so a correction enrols that face.
@@ -127,10 +142,12 @@ class RecentVisits:
             self._cut(visit)
             return visit
 
-    def correct(self, visit: Visit, person_id: str | None) -> None:
+    def correct(self, visit: Visit, enrolled: Enrolled | None, keep_picture: bool) -> None:
         with self._lock:
-            visit.person_id, visit.corrected = person_id, True
-            visit.best = visit.photo = None
+            visit.person_id, visit.corrected = enrolled.person_id if enrolled else None, True
+            visit.enrolled = enrolled
+            if not keep_picture:
+                visit.best = visit.photo = None
 
     def listed(self, limit: int = MAX_VISITS) -> list[dict[str, Any]]:
         """Newest first."""
@@ -160,5 +177,7 @@ def _public(visit: Visit, time: datetime, names: dict[str, str]) -> dict[str, An
         "doors": list(visit.doors),
         "open": visit.open,
         "corrected": visit.corrected,
+        "enrolled": bool(visit.enrolled and visit.enrolled.photo_keys),
+        "failed_liveness": visit.failed_liveness,
         "has_picture": bool(visit.best or visit.photo),
     }

@@ -1,10 +1,15 @@
 import base64
+import csv
+import io
+import json
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from edged.api import load_photo
 from tests.servers import until
-from tests.web.site import png
+from tests.web.site import png, running
 
 
 @pytest.fixture(scope="module")
@@ -109,3 +114,96 @@ def test_a_kept_visitor_can_be_named_and_is_forgotten_with_the_person(start):
     site.api.delete(f"/people/{eve}")
     assert site.api.get(f"/visits/{known}/picture").status_code == 404
     assert "Eve" not in site.api.get("/visits").text + site.api.get("/audit.csv").text
+
+
+@pytest.fixture(scope="module")
+def keeping(tmp_path_factory):
+    """A site that keeps pictures of unknown visitors."""
+    with running(tmp_path_factory.mktemp("keeping"), web={"keep_unknown_h": 1}) as site:
+        yield site, site.enrol("Ada", "s5")
+
+
+def test_taking_back_a_correction_erases_what_it_enrolled(keeping):
+    site, ada = keeping
+    visit, gallery = site.visit("s40", "denied").visit, site.node.gallery
+    own = gallery.get(ada).photos
+
+    def correct(**body):
+        return site.api.post(f"/visits/{visit}/correction", json=body)
+
+    eve = correct(name="Eve").json()["person_id"]
+    assert correct(person_id="nobody").status_code == 404 and correct(name=" ").status_code == 400
+    assert len(gallery.get(eve).photos) == 1
+    bob = correct(name="Bob").json()["person_id"]
+    assert gallery.get(eve) is None
+    site.api.patch(f"/people/{bob}", json={"external_id": "7"})
+    for _ in range(2):
+        assert correct(person_id=ada, force=True).status_code == 200
+    assert gallery.get(bob).photos == () and len(gallery.get(ada).photos) == 2
+    site.node.watchlist.refresh()
+    assert site.visit("s40", "granted").person.id == ada
+
+    assert correct().json()["person_id"] is None
+    assert gallery.get(ada).photos == own
+    assert site.api.get(f"/visits/{visit}/picture").status_code == 404
+    assert site.visit("s40", "denied").reason == "unknown"
+
+
+@pytest.mark.parametrize("face", ["s5", "s40"], ids=["enrolled", "stranger"])
+def test_a_picture_that_failed_liveness_is_enrolled_only_knowingly(keeping, face):
+    site, ada = keeping
+    site.scene.is_live = False
+    visit = site.visit(face, "denied").visit
+    site.scene.is_live, before = True, site.node.gallery.revision
+
+    def correct(**body):
+        return site.api.post(f"/visits/{visit}/correction", json=body).json()
+
+    assert correct(person_id=ada)["refusal"] == correct(name="Mallory")["refusal"] == "not live"
+    assert site.node.gallery.revision == before
+    accepted = correct(name="Mallory", accept_not_live=True)
+    assert accepted.get("refusal") == {"s5": "someone else", "s40": None}[face]
+    correct()
+
+
+def test_edits_at_the_same_time_are_all_kept_or_refused(site):
+    path = "/people/" + site.api.post("/people", json={"name": "Cy", "groups": ["lab"]}).json()["id"]
+    bodies = [{"add_groups": [f"g{n}"]} for n in range(8)] + [{"remove_groups": ["LAB"]}]
+    bodies += [{"name": f"Cy {n}", "was": {"name": "Cy"}} for n in range(4)]
+    with ThreadPoolExecutor(len(bodies)) as pool:
+        answers = list(pool.map(lambda body: site.api.patch(path, json=body), bodies))
+    person = site.api.get(path).json()
+    assert person["groups"] == [f"g{n}" for n in range(8)]
+    refused = [answer.json()["current"]["name"] for answer in answers if answer.status_code == 409]
+    assert refused == [person["name"]] * 3
+
+
+def test_hours_are_replaced_only_by_someone_who_has_seen_them(site):
+    def access(**body):
+        return site.api.put("/doors/main/access", json={"group": "Cleaners", "timezone": "UTC", **body})
+
+    seen = {"hours": ["mon 06:00-08:00"], "timezone": "UTC"}
+    assert access(**seen, was=None).status_code == 200
+    assert access(hours=None, group="cleaners ", was=None).json()["current"]["hours"] == seen["hours"]
+    assert access(hours=[], was=seen).status_code == 200
+    assert access(hours=None, was=seen).status_code == 409
+    site.api.delete("/doors/main/access", params={"group": "cleaners"})
+    assert access(hours=None, was=seen).json()["current"] is None
+
+
+def test_one_persons_data_holds_nobody_elses(site, ada):
+    other = site.api.post("/people", json={"name": "Dee"}).json()["id"]
+    site.api.patch(f"/people/{ada}", json={"pin": "2468"})
+    visit = site.visit("s5", "recognized").visit
+
+    def whose(text):
+        return {row["person_id"] for row in csv.DictReader(io.StringIO(text))}
+
+    for person_id, expected in ((ada, {ada}), (other, {other}), ("", set()), ("Ada", set())):
+        assert whose(site.api.get("/audit.csv", params={"person_id": person_id}).text) == expected
+    archive = zipfile.ZipFile(io.BytesIO(site.api.get(f"/people/{ada}/export").content))
+    files = {name: archive.read(name) for name in archive.namelist()}
+    [key] = site.node.gallery.get(ada).photos
+    assert files[f"photos/{key}.jpg"] == site.node.gallery.photo(key).jpeg and f"visits/{visit}.jpg" in files
+    assert json.loads(files["person.json"])["name"] == "Ada" and whose(files["log.csv"].decode()) == {ada}
+    assert not any(other.encode() in content or b"scrypt" in content for content in files.values())

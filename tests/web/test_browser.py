@@ -23,8 +23,8 @@ def open_page():
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
-        def open_page(url, width=1280, height=800):
-            page = browser.new_context(viewport={"width": width, "height": height}).new_page()
+        def open_page(url, width=1280, height=800, **context):
+            page = browser.new_context(viewport={"width": width, "height": height}, **context).new_page()
             page.set_default_timeout(60_000)
             page.on("pageerror", faults.append)
             page.on("dialog", faults.append)
@@ -142,3 +142,55 @@ def test_on_a_phone_capture_set_hours_and_correct_a_visit(start, open_page):
         go(page, link)
         expect(page.get_by_text(loaded)).to_be_visible()
         assert page.evaluate("() => document.documentElement.scrollWidth") <= 375
+
+
+def test_a_form_keeps_what_was_typed_and_undoes_nobody_elses_edit(start, open_page, faces):
+    site = start()
+    ada = site.api.post("/people", json={"name": "Ada", "groups": ["lab", "staff"]}).json()["id"]
+    site.api.put("/doors/main/access", json={"group": "lab", "hours": ["mon 06:00-08:00"], "timezone": "UTC"})
+    page = open_page(f"{site.url}/#/people/{ada}", timezone_id="America/Santiago")
+    sign_in(page)
+    page.get_by_label("New group").fill("night")
+    page.get_by_label("Last day of access").fill("2030-09-08")  # Summer time begins: it has no 00:00.
+    page.get_by_label("Staff or member number").fill("17")
+    site.api.patch(f"/people/{ada}", json={"groups": ["staff"]})
+    press(page, "Set a PIN")
+    page.get_by_label("New PIN").fill("2468")
+    press(page, "Save PIN")
+    press(page, "Pause access")
+    expect(page.get_by_text("Paused", exact=True)).to_be_visible()
+    photo = {"name": "ada.png", "mimeType": "image/png", "buffer": png(faces.frame("s5", 1))}
+    page.locator("input[type=file]").set_input_files(photo)
+    expect(page.get_by_alt_text("Enrolled photo")).to_have_count(1)
+    site.api.patch(f"/people/{ada}", json={"groups": ["yard"], "external_id": "9", "name": "Ada King"})
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("Staff or member number is now “9”")
+    press(page, "Save")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Ada King")
+    person = site.api.get(f"/people/{ada}").json()
+    assert (person["groups"], person["external_id"]) == (["night", "yard"], "17")
+    assert person["expires"].startswith("2030-09-09T03:00:00")
+    expect(page.get_by_label("New group")).to_have_value("")
+    expect(page.get_by_label("Last day of access")).to_have_value("2030-09-08")
+
+    site.api.patch(f"/people/{ada}", json={"expires": "2030-06-30"})
+    far_east = open_page(page.url, timezone_id="Pacific/Kiritimati")
+    sign_in(far_east)
+    expect(far_east.get_by_label("Last day of access")).to_have_value("2030-06-30")
+    far_east.get_by_role("link", name="History").click()
+    with far_east.expect_download() as download:
+        far_east.get_by_role("link", name="Export these (CSV)").click()
+    assert all(ada in row for row in download.value.path().read_text(encoding="utf-8").splitlines()[1:])
+
+    go(page, "Doors")
+    press(page, "Give a group access")
+    page.get_by_label("Group").fill("LAB")
+    press(page, "Save")
+    question = page.get_by_role("dialog", name="Replace this group's hours?")
+    expect(question).to_contain_text("Mon, 06:00–08:00 (UTC)")
+    press(question, "Cancel")
+    expect(page.get_by_role("alert")).to_have_text("Nothing was changed.")
+    assert site.console.doors.store.access("main")[0].hours == ("mon 06:00-08:00",)
+    press(page, "Save")
+    press(question, "Replace them")
+    until(lambda: site.console.doors.store.access("main")[0].hours is None)

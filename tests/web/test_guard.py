@@ -49,6 +49,13 @@ def test_a_kiosk_reaches_only_its_own_door(site, routes):
         assert kiosk.get("/api/kiosk").status_code == 401
 
 
+def test_every_route_refuses_a_parameter_that_it_would_ignore(site, routes):
+    for method, path in routes:
+        answer = site.api.request(method, site.url + re.sub(r"\{\w+\}", "main", path) + "?who=1", json={})
+        assert answer.status_code == 422 and "Unknown parameter 'who'" in answer.text, path
+    assert site.api.get("/audit.csv?person_id=a&person_id=b").status_code == 422
+
+
 def test_every_route_is_documented(routes):
     manual = (Path(__file__).parents[2] / "docs" / "web.md").read_text()
     assert set(re.findall(r"^\| `([A-Z]+) (/api[^`]*)`", manual, re.MULTILINE)) == routes

@@ -1,9 +1,12 @@
-"""The audit log."""
+"""The audit log, and downloading what the node holds about one person."""
 
+import io
+import json
+import zipfile
 from datetime import timedelta
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from edged.door.audit import Kind
@@ -11,6 +14,10 @@ from edged.door.clock import utc_now
 from edged.web.console import Admin, Shared
 
 router = APIRouter()
+
+
+def _saved_as(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
 
 
 @router.get("/audit")
@@ -32,12 +39,37 @@ def export(
     console: Shared,
     caller: Admin,
     kind: Kind | None = None,
+    person_id: str | None = None,
     days: Annotated[float | None, Query(gt=0, le=36500)] = None,
 ) -> StreamingResponse:
     """The log for a spreadsheet."""
-    console.doors.audit.change(caller.actor, "exported", "audit log")
-    pieces = console.doors.audit.csv(utc_now() - timedelta(days=days) if days else None, kind)
-    name = f"audit-{console.node.config.node}.csv"
-    return StreamingResponse(
-        pieces, media_type="text/csv", headers={"Content-Disposition": f'attachment; filename="{name}"'}
-    )
+    # What is not an id may be a name, and the log holds none.
+    whose = person_id if person_id and console.node.gallery.get(person_id) else None
+    console.doors.audit.change(caller.actor, "exported", "audit log", person_id=whose)
+    pieces = console.doors.audit.csv(utc_now() - timedelta(days=days) if days else None, kind, person_id)
+    name = f"audit-{whose or console.node.config.node}.csv"
+    return StreamingResponse(pieces, media_type="text/csv", headers=_saved_as(name))
+
+
+@router.get("/people/{person_id}/export")
+def export_person(person_id: str, console: Shared, caller: Admin) -> Response:
+    """A ZIP of one person's details, photos, log entries and recent visits, with nothing of anyone else's."""
+    person, file = console.person(person_id), io.BytesIO()
+    console.doors.audit.change(caller.actor, "exported", "their data", person_id=person.id)
+    visits = [
+        {key: visit[key] for key in ("id", "time", "camera", "score", "doors")}
+        for visit in console.visits.listed()
+        if visit["person"] and visit["person"]["id"] == person.id
+    ]
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in (("person.json", person.public()), ("visits.json", visits)):
+            archive.writestr(name, json.dumps(content, ensure_ascii=False, indent=2))
+        archive.writestr("log.csv", "".join(console.doors.audit.csv(person_id=person.id)))
+        for key in person.photos:
+            if photo := console.node.gallery.photo(key):
+                archive.writestr(f"photos/{key}.jpg", photo.jpeg)
+        for listed in visits:
+            if (visit := console.visits.find(listed["id"])) and (photo := visit.photo):
+                archive.writestr(f"visits/{visit.id}.jpg", photo.jpeg)
+    headers = _saved_as(f"person-{person.id}.zip")
+    return Response(file.getvalue(), media_type="application/zip", headers=headers)

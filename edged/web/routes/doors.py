@@ -13,16 +13,24 @@ from edged.door.rules import Rule, meaning
 from edged.door.store import GroupAccess
 from edged.gallery import Person, fold, same_name
 from edged.gallery.text import tidy
-from edged.web.body import Body
+from edged.web.body import Body, Conflict
 from edged.web.console import Admin, Console, Shared
 
 router = APIRouter()
+
+
+class SeenRule(Body):
+    hours: tuple[str, ...] | None
+    timezone: str | None
 
 
 class Access(Body):
     group: str
     hours: Hours | None = Field(description='As in ["mon-fri 08:00-18:00"]; null for any time.')
     timezone: Zone | None = Field(default=None, description="Default: the door's.")
+    was: SeenRule | None = Field(
+        default=None, description="The group's rule as it was read, or null for none. Any other is kept."
+    )
 
 
 def _rule(rule: Rule, people: list[Person]) -> dict[str, Any]:
@@ -82,19 +90,31 @@ def _editable(door: Door, group: str) -> Rule | None:
     return rule
 
 
+def _check_seen(console: Console, rule: Rule | None, was: SeenRule | None) -> None:
+    if rule is None and was is not None:
+        raise Conflict("Someone else has ended this group's access.", None)
+    if rule is not None and was != SeenRule(hours=rule.hours, timezone=rule.zone):
+        why = "This group has access already." if was is None else "Someone else has changed these hours."
+        raise Conflict(why, _rule(rule, console.node.gallery.people()))
+
+
 @router.put("/doors/{name}/access")
 def set_access(name: str, body: Access, console: Shared, caller: Admin) -> dict[str, Any]:
     """Let a group use a door, or change its hours."""
     door, group = console.door(name), tidy(body.group, "group")
-    rule, zone = _editable(door, group), body.timezone or door.options.timezone
-    if rule and not meaning(rule, console.node.gallery.people()).is_group:
-        # Their name would then be in a file that removing them does not reach.
-        raise UserError("Hours are set for groups. Put this person in a group, or use the config file.")
+    zone = body.timezone or door.options.timezone
     if body.hours is not None and zone is None:
         raise UserError("Hours need a time zone.")
     hours = "any time" if body.hours is None else f"{'; '.join(body.hours) or 'never'} ({zone})"
-    console.doors.audit.change(caller.actor, "access set", f"{group}: {hours}", door=name)
-    console.doors.store.set_access(name, GroupAccess(group, body.hours, zone))
+    with console.editing:
+        rule = _editable(door, group)
+        if rule and not meaning(rule, console.node.gallery.people()).is_group:
+            # Their name would then be in a file that removing them does not reach.
+            raise UserError("Hours are set for groups. Put this person in a group, or use the config file.")
+        if "was" in body.model_fields_set:
+            _check_seen(console, rule, body.was)
+        console.doors.audit.change(caller.actor, "access set", f"{group}: {hours}", door=name)
+        console.doors.store.set_access(name, GroupAccess(group, body.hours, zone))
     return _public(console, door)
 
 
@@ -106,7 +126,8 @@ def drop_access(name: str, group: str, console: Shared, caller: Admin) -> dict[s
         raise HTTPException(404, "That group has no access to this door.")
     if rule.in_config:
         raise HTTPException(409, "The config file allows this group. Give it no hours, or edit that file.")
-    console.doors.store.drop_access(name, group)
+    with console.editing:
+        console.doors.store.drop_access(name, group)
     console.doors.audit.change(caller.actor, "access ended", rule.who, door=name)
     return _public(console, door)
 

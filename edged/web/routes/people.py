@@ -1,6 +1,7 @@
 """People."""
 
-from typing import Annotated, Any
+from datetime import timedelta
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 from fastapi.responses import JSONResponse
@@ -8,15 +9,14 @@ from pydantic import Field
 
 from edged.door.clock import utc_now
 from edged.gallery import Person, fold, hash_pin, parse_expiry
-from edged.web.body import Body
+from edged.web.body import Body, Conflict
 from edged.web.console import Admin, Console, Shared
 
 router = APIRouter()
+_Readable = Literal["name", "external_id", "groups", "expires", "consent", "enabled"]
 
 
-class Changes(Body):
-    """What is left out stays as it is; null clears."""
-
+class Fields(Body):
     name: str = ""
     external_id: str | None = None
     groups: tuple[str, ...] = ()
@@ -26,7 +26,7 @@ class Changes(Body):
     pin: str | None = Field(default=None, description="4 to 12 digits.")
 
     def details(self) -> dict[str, Any]:
-        details = self.model_dump(exclude_unset=True)
+        details = self.model_dump(exclude_unset=True, include=set(Fields.model_fields))
         if self.expires is not None:
             details["expires"] = parse_expiry(self.expires)
         if "pin" in details:
@@ -34,12 +34,44 @@ class Changes(Body):
         return details
 
 
-class NewPerson(Changes):
+class NewPerson(Fields):
     name: str
 
 
+class Changes(Fields):
+    """What is left out stays as it is; null clears."""
+
+    add_groups: tuple[str, ...] = ()
+    remove_groups: tuple[str, ...] = ()
+    was: dict[_Readable, Any] = Field(
+        default={}, description="Fields as they were read. If one has changed since, nothing is stored."
+    )
+
+    def check_seen(self, person: Person) -> None:
+        now = person.public()
+        if changed := [key for key, value in self.was.items() if now[key] != value]:
+            raise Conflict(f"Someone else has changed this person's {', '.join(changed)}.", summary(person))
+
+    def groups_of(self, person: Person) -> list[str]:
+        groups = self.groups if "groups" in self.model_fields_set else person.groups
+        removed = set(map(fold, self.remove_groups))
+        return [*self.add_groups, *(group for group in groups if fold(group) not in removed)]
+
+
+def _last_day(person: Person) -> str | None:
+    """If access ends at the node's midnight, as it does after a command or a roster gave a day."""
+    if person.expires is None:
+        return None
+    end, last = person.expires.astimezone(), (person.expires - timedelta(seconds=1)).astimezone()
+    return last.date().isoformat() if last.date() != end.date() else None
+
+
 def summary(person: Person) -> dict[str, Any]:
-    return person.public() | {"photo_keys": person.photos, "expired": person.expired(utc_now())}
+    return person.public() | {
+        "photo_keys": person.photos,
+        "expired": person.expired(utc_now()),
+        "last_day": _last_day(person),
+    }
 
 
 def _in_full(console: Console, person: Person) -> dict[str, Any]:
@@ -83,7 +115,12 @@ def person(person_id: str, console: Shared) -> dict[str, Any]:
 @router.patch("/people/{person_id}")
 def change(person_id: str, body: Changes, console: Shared, caller: Admin) -> dict[str, Any]:
     """Change a person's details."""
-    changed = console.node.gallery.update(console.person(person_id).id, actor=caller.actor, **body.details())
+    gallery, details = console.node.gallery, body.details()  # Hashing a PIN is too slow for a transaction.
+    with gallery.transaction():
+        old = console.person(person_id)
+        body.check_seen(old)
+        details["groups"] = body.groups_of(old)
+        changed = gallery.update(old.id, actor=caller.actor, **details)
     return _in_full(console, changed)
 
 

@@ -9,10 +9,11 @@ from pydantic import Field
 from edged.api import UserError
 from edged.gallery import Applicant, Shot
 from edged.gallery.photo import Photo
+from edged.web.accounts import Caller
 from edged.web.body import Body
 from edged.web.console import Admin, Console, Shared
-from edged.web.routes.photos import enrol, portrait
-from edged.web.visits import MAX_VISITS, Visit
+from edged.web.routes.photos import PhotoRefused, enrol, portrait
+from edged.web.visits import MAX_VISITS, Enrolled, Visit
 
 router = APIRouter()
 
@@ -23,7 +24,8 @@ class Correction(Body):
     person_id: str | None = Field(default=None, description="Who it was. The picture joins their photos.")
     name: str | None = Field(default=None, description="Or the name of someone to enrol from this picture.")
     consent: str | None = Field(default=None, description="With `name`: how and when they agreed.")
-    force: bool = Field(default=False, description="Even if the picture looks like someone else.")
+    force: bool = Field(default=False, description="Even if it looks like someone else, or not live.")
+    accept_not_live: bool = Field(default=False, description="Even if it failed liveness, and only that.")
 
 
 def _visit(console: Console, visit_id: str) -> Visit:
@@ -50,24 +52,56 @@ def picture(visit_id: str, console: Shared) -> Response:
     return portrait(_picture(_visit(console, visit_id)))
 
 
+def _applicant(console: Console, visit: Visit, body: Correction) -> Applicant:
+    gallery, shots = console.node.gallery, [Shot("picture", _picture(visit).face(console.node.recogniser))]
+    if body.person_id is not None:
+        return Applicant(console.person(body.person_id).name, shots, person_id=body.person_id)
+    if gallery.named(body.name or ""):
+        raise UserError("Someone of that name is enrolled already. Choose them, or give another name.")
+    gallery.check_details(None, {"name": body.name, "consent": body.consent})
+    return Applicant(body.name or "", shots, details={"consent": body.consent})
+
+
+def _take_back(console: Console, caller: Caller, enrolled: Enrolled) -> None:
+    """Erase a correction's photo, and the person too if it made them and nobody has edited them since."""
+    gallery = console.node.gallery
+    with gallery.transaction():
+        if (person := gallery.get(enrolled.person_id)) is None:
+            return
+        if person.revision == enrolled.created_at:
+            gallery.remove(person.id, actor=caller.actor)
+        else:
+            for key in enrolled.photo_keys:
+                gallery.remove_photo(person.id, key, actor=caller.actor)
+    console.node.watchlist.refresh(within_s=0)  # The visitor may still be standing at the door.
+
+
+def _name(console: Console, caller: Caller, visit: Visit, body: Correction) -> Enrolled:
+    applicant, earlier = _applicant(console, visit, body), visit.enrolled
+    if visit.failed_liveness and not (body.force or body.accept_not_live):
+        raise PhotoRefused("at the door this visitor looked like a photo or a screen", "not live")
+    if earlier and earlier.person_id != applicant.person_id:
+        # First, or the picture would be refused as that person's. It is wrong there whatever follows.
+        _take_back(console, caller, earlier)
+        console.visits.correct(visit, None, keep_picture=True)
+    person = console.person(enrol(console, caller, applicant, body.force)["person_id"])
+    source, gallery = applicant.shots[0].content_hash(), console.node.gallery
+    keys = tuple(key for key in person.photos if (photo := gallery.photo(key)) and photo.source == source)
+    if visit.enrolled:  # The same answer again.
+        return visit.enrolled._replace(photo_keys=keys)
+    return Enrolled(person.id, keys, None if applicant.person_id else person.revision)
+
+
 @router.post("/visits/{visit_id}/correction")
 def correct(visit_id: str, body: Correction, console: Shared, caller: Admin) -> JSONResponse:
-    """Say who a visitor really was."""
-    visit, gallery = _visit(console, visit_id), console.node.gallery
-    if body.person_id is None and body.name is None:
-        console.doors.audit.change(
-            caller.actor, "visit corrected", "it was a stranger", person_id=visit.person_id
-        )
-        console.visits.correct(visit, None)
-        return JSONResponse({"status": "corrected", "person_id": None})
-    shots = [Shot("picture", _picture(visit).face(console.node.recogniser))]
-    if body.person_id is not None:
-        applicant = Applicant(console.person(body.person_id).name, shots, person_id=body.person_id)
-    elif gallery.named(body.name or ""):
-        raise UserError("Someone of that name is enrolled already. Choose them, or give another name.")
-    else:
-        applicant = Applicant(body.name or "", shots, details={"consent": body.consent})
-    person_id = enrol(console, caller, applicant, body.force)["person_id"]
-    console.doors.audit.change(caller.actor, "visit corrected", "it was this person", person_id=person_id)
-    console.visits.correct(visit, person_id)
-    return JSONResponse({"status": "corrected", "person_id": person_id})
+    """Say who a visitor really was. What an earlier correction of this visit enrolled is erased."""
+    with console.editing:
+        visit, enrolled = _visit(console, visit_id), None
+        if body.person_id is not None or body.name is not None:
+            enrolled = _name(console, caller, visit, body)
+        elif visit.enrolled:
+            _take_back(console, caller, visit.enrolled)
+        about, was = (enrolled.person_id, "this person") if enrolled else (visit.person_id, "a stranger")
+        console.visits.correct(visit, enrolled, keep_picture=enrolled is not None)
+        console.doors.audit.change(caller.actor, "visit corrected", f"it was {was}", person_id=about)
+    return JSONResponse({"status": "corrected", "person_id": visit.person_id})

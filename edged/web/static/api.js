@@ -15,7 +15,7 @@ export async function request(method, path, { body, query = {}, token, timeoutMs
   if (response.ok) return response;
   if (response.status === 401 && path !== "/session") dispatchEvent(new Event("signed-out"));
   const answer = await response.json().catch(() => ({ detail: "Something went wrong. The node's log says what." }));
-  throw Object.assign(new Error(answer.detail), { status: response.status, refusal: answer.refusal });
+  throw Object.assign(new Error(answer.detail), answer, { status: response.status });
 }
 
 export async function api(method, path, options) {

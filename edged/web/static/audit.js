@@ -16,9 +16,13 @@ function cells(entry) {
 
 export async function auditPage({ query }) {
   const [list, footer, person_id] = [el(".log"), el(".footer"), query.get("person_id")];
+  const download = el("a.button", { download: true });
   let entries = [];
   const load = async (before) => {
     const page = await get("/audit", { kind: kind.value, person_id, before, limit: PAGE });
+    const filters = Object.entries({ kind: kind.value, person_id }).filter(([, value]) => value);
+    download.href = `/api/audit.csv?${new URLSearchParams(filters)}`;
+    download.textContent = filters.length ? "Export these (CSV)" : "Export all (CSV)";
     entries = before ? [...entries, ...page] : page;
     fill(list, entries.length ? table(["Time", "Kind", "Person", "What", "Where, or by whom"], entries.map(cells)) : empty("Nothing yet."));
     fill(footer, page.length === PAGE && button("Show older", () => load(entries.at(-1).id)));
@@ -28,7 +32,7 @@ export async function auditPage({ query }) {
   const kind = el("select", { "aria-label": "Kind", onchange }, el("option", { value: "" }, "Everything"), options);
   await load();
   return [
-    heading("Audit log", kind, el("a.button", { href: "/api/audit.csv", download: true }, "Export all (CSV)")),
+    heading("Audit log", kind, download),
     person_id && banner(["Showing one person. ", el("a", { href: "#/audit" }, "Show everyone")], "plain"),
     card(null, list),
     footer,

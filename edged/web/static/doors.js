@@ -32,6 +32,18 @@ function windowRow({ days, start, end }) {
   return row;
 }
 
+// Stores a group's hours if its rule is still `seen`. Hours that the user has not seen are shown first.
+async function setAccess(door, body, seen) {
+  try {
+    await api("PUT", `/doors/${door.name}/access`, { body: { ...body, was: seen && { hours: seen.hours, timezone: seen.timezone } } });
+  } catch (error) {
+    if (error.current === undefined) throw error;
+    const now = el("p", {}, el("b", {}, body.group), `: ${error.current ? describe(error.current) : "No access"}`);
+    if (!(await ask("Replace this group's hours?", [el("p", {}, error.message), now], "Replace them", undefined, "danger"))) throw new Error("Nothing was changed.");
+    await setAccess(door, body, error.current);
+  }
+}
+
 async function editAccess(door, rule, groups) {
   const group = el("input", { value: rule?.who, list: "groups", required: true, maxlength: 200, readonly: Boolean(rule), autocomplete: "off" });
   const known = el("datalist", { id: "groups" }, groups.map(({ name }) => el("option", { value: name })));
@@ -46,10 +58,11 @@ async function editAccess(door, rule, groups) {
   onchange();
   const save = () => {
     const hours = always.checked ? null : never.checked ? [] : [...rows.children].map((row) => row.text());
-    return api("PUT", `/doors/${door.name}/access`, { body: { group: group.value, hours, timezone: always.checked ? null : zone.value } });
+    return setAccess(door, { group: group.value, hours, timezone: always.checked ? null : zone.value }, rule);
   };
   const kinds = el(".chips", {}, choice("Any time", always), choice("Certain hours", some), choice("Never", never));
-  if (await ask(`Access to door ${door.name}`, [field("Group", group), known, kinds, timed], "Save", save)) redraw();
+  await ask(`Access to door ${door.name}`, [field("Group", group), known, kinds, timed], "Save", save);
+  redraw();
 }
 
 function ruleRow(door, rule, groups) {

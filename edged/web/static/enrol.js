@@ -16,6 +16,10 @@ export async function insist(send, overrides = {}) {
       const picked = await ask("Which face?", [note("This photo shows more than one person."), field("Count from the left", face)], "Use this face");
       return picked && insist(send, { face: face.value });
     }
+    if (error.refusal === "not live") {
+      const warning = [el("p", {}, `${error.message}.`), el("p", {}, "Whoever held it up chose the face in it. That face would get this person's name and doors.")];
+      return (await ask("Use a picture that was not live?", warning, "Use it anyway", undefined, "danger")) && insist(send, { ...overrides, accept_not_live: true });
+    }
     if (!DOUBTS[error.refusal]) throw error;
     const warning = [el("p", {}, DOUBTS[error.refusal]), note(error.message), el("p", {}, "A photo of the wrong person gives them this person's name and doors.")];
     return (await ask("Is this the right person?", warning, "Yes, use it", undefined, "danger")) && send({ ...overrides, force: true });

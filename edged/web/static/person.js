@@ -1,8 +1,9 @@
 // One person: photos, details, and what the doors would answer.
 import { api, get } from "./api.js";
+import { detailsFields } from "./details.js";
 import { el } from "./dom.js";
 import { guidedCapture, uploader } from "./enrol.js";
-import { detailsFields, flags, followerBanner, photoOf } from "./people.js";
+import { flags, followerBanner, photoOf } from "./people.js";
 import { ask, badge, banner, button, card, explain, field, form, heading, note, redraw, toast } from "./widgets.js";
 
 async function change(person, body, message) {
@@ -36,7 +37,7 @@ function accessCard(person, session) {
     el("li", {}, el(".about", {}, el("b", {}, `Door ${name}`), reason !== "allowed" && el("small", {}, explain(reason))), reason === "allowed" ? badge("May enter now", "good") : badge("Would be denied", "bad"));
   const unlock = person.locked_out && button("End lock-out", () => api("DELETE", `/people/${person.id}/lockout`).then(redraw), "primary");
   const edits = !session.authority && [
-    button(person.enabled ? "Pause access" : "Resume access", () => change(person, { enabled: !person.enabled }, "Saved")),
+    button(person.enabled ? "Pause access" : "Resume access", () => change(person, { enabled: !person.enabled }, person.enabled ? "Access paused" : "Access resumed")),
     button(person.has_pin ? "Change PIN" : "Set a PIN", setPin),
     person.has_pin && button("Remove PIN", () => change(person, { pin: null }, "PIN removed")),
   ];
@@ -53,14 +54,36 @@ function remove(person) {
   return ask("Remove this person?", text, "Remove for good", erase, "danger");
 }
 
+// The page is drawn again after each change, but its form lives on until it is saved or the page is left.
+let draft = null;
+addEventListener("hashchange", () => (draft = null));
+
+function detailsForm(person, groups, session) {
+  const { fields, update, changes, overtaken } = detailsFields(person, groups);
+  const save = async () => {
+    try {
+      await api("PATCH", `/people/${person.id}`, { body: changes() });
+    } catch (error) {
+      throw error.current ? new Error(overtaken(error.current)) : error;
+    }
+    draft = null;
+    toast("Saved");
+    redraw();
+  };
+  return { id: person.id, update, node: el("fieldset", { disabled: Boolean(session.authority) }, form(fields, "Save", save)) };
+}
+
 export async function personPage({ session, id }) {
   const [person, groups] = await Promise.all([get(`/people/${id}`), get("/groups")]);
-  const [fields, changed] = detailsFields(person, groups);
-  const details = el("fieldset", { disabled: Boolean(session.authority) }, form(fields, "Save", () => change(person, changed(), "Saved")));
+  if (draft?.id === id) draft.update(person, groups);
+  else draft = detailsForm(person, groups, session);
+  const typing = document.activeElement;
+  if (draft.node.contains(typing)) setTimeout(() => typing.focus({ preventScroll: true })); // Moving the form drops the focus.
+  const links = [el("a.button", { href: `#/audit?person_id=${id}` }, "History"), el("a.button", { href: `/api/people/${id}/export`, download: true }, "Download data")];
   return [
     el("a.back", { href: "#/people" }, "‹ People"),
-    heading(person.name, flags(person), el("a.button", { href: `#/audit?person_id=${id}` }, "History"), !session.authority && button("Remove", () => remove(person), "caution")),
+    heading(person.name, flags(person), links, !session.authority && button("Remove", () => remove(person), "caution")),
     followerBanner(session),
-    el(".columns", {}, el(".stack", {}, photosCard(person, session), accessCard(person, session)), card("Details", details)),
+    el(".columns", {}, el(".stack", {}, photosCard(person, session), accessCard(person, session)), card("Details", draft.node)),
   ];
 }

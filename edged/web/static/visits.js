@@ -2,12 +2,16 @@
 import { api, get } from "./api.js";
 import { el, fill } from "./dom.js";
 import { insist } from "./enrol.js";
-import { ask, avatar, badge, button, card, choice, empty, explain, field, heading, keepFresh, liveView, modal, note, plural, table, toast, when } from "./widgets.js";
+import { ask, avatar, badge, banner, button, card, choice, empty, explain, field, heading, keepFresh, liveView, modal, note, plural, table, toast, when } from "./widgets.js";
 
 const number = (score) => score?.toFixed(1) ?? "–";
 const pictureOf = (visit) => visit.has_picture && `/api/visits/${visit.id}/picture`;
 
 const NO_NAME = { "below the threshold": "Not like anyone enrolled", "nobody to compare with": "Nobody was enrolled", "too small": "Too far from the camera" };
+
+const NOT_THEM = "The mistake goes in the log and the picture is dropped. Check that the named person's photos all show them.";
+const TAKEN_BACK = "The picture is dropped, and erased from the photos of the person who was named. If it added them and they have not been edited, they are removed.";
+const notLive = (visit) => visit.failed_liveness && banner("At the door this visitor looked like a photo or a screen.");
 
 function why(visit) {
   if (visit.corrected) return "Corrected by hand";
@@ -28,7 +32,7 @@ async function correct(visit, session) {
   const ways = [
     enrolling && people.length && ["Someone enrolled", field("Who", who, "The picture joins their photos."), () => ({ person_id: who.value })],
     enrolling && ["Someone new", [field("Name", name), field("Consent", consent, "Enrol only people who have agreed.")], () => ({ name: name.value, consent: consent.value || null })],
-    visit.person && ["A stranger", note("The mistake goes in the log and the picture is dropped. Check that the named person's photos all show them."), () => ({})],
+    visit.person && ["A stranger", note(visit.enrolled ? TAKEN_BACK : NOT_THEM), () => ({})],
   ].filter(Boolean);
   let way = ways[0];
   const fields = el(".stack", {}, way[1]);
@@ -37,7 +41,7 @@ async function correct(visit, session) {
     if (await insist((more) => api("POST", `/visits/${visit.id}/correction`, { body: { ...way[2](), ...more } }))) toast("Corrected");
   };
   const picture = visit.has_picture && el("img.portrait", { src: pictureOf(visit), alt: "The visitor" });
-  await ask("Who was this?", [picture, el(".chips", {}, ways.map(radio)), fields], "Save", send);
+  await ask("Who was this?", [picture, notLive(visit), el(".chips", {}, ways.map(radio)), fields], "Save", send);
 }
 
 function details(visit, session) {
@@ -52,6 +56,7 @@ function details(visit, session) {
     visit.person?.name ?? "Unknown visitor",
     visit.has_picture && el("img.portrait", { src: pictureOf(visit), alt: "The visitor" }),
     el("p", {}, when(visit.time), ` at ${visit.camera}, ${plural(visit.looks, "look")}. ${why(visit)}.`, against(visit, "a name")),
+    notLive(visit),
     visit.doors.map((door) => el("p", {}, doorBadge(door), ` Door ${door.door}: ${doorsWhy(door, visit)}.`, against(door, "the door"))),
     visit.candidates.length > 0 && table(["Most alike", "Score"], visit.candidates.map((person) => [link(person), number(person.score)])),
     visit.candidates.length > 0 && note(`Each point of score makes a chance likeness ten times rarer. By matcher: ${matchers}.`),
