@@ -15,6 +15,7 @@ from edged.runtime import Node
 from tests.scenes import STRANGER, Scripted, configured, jpeg
 
 FPS = 10
+EMPTY_S = 4.5
 ADA = "s5"
 PIN_HASH = hash_pin("2468")
 
@@ -42,12 +43,13 @@ def far(person, photo):
 class Porch:
     def __init__(self, folder, profile):
         self._folder, self._profile = folder, PROFILES[profile]
-        self.events, self.prompts, self.best_score = [], [], 0.0
+        self.events, self.prompts = [], []
 
     def play(self, pictures, at_frame=lambda door, index: None, **options):
         """Returns the door's reasons. Ada is enrolled from photo 1, and allowed."""
+        self.events, self.prompts = [], []
         noise = np.random.default_rng(0).integers(0, 4, (3, 300, 480, 3), np.uint8)
-        empty = scene(4.5)
+        empty = scene(EMPTY_S)
 
         def script():
             for index, bgr in enumerate(empty + pictures + scene(1.5)):
@@ -64,9 +66,10 @@ class Porch:
             tables["web"] = {"port": 0}
         config = configured(self._folder, **self._profile, **tables)
         with closing(Gallery(config.data_dir)) as gallery:
-            enroller = Enroller(Watchlist(gallery, Recogniser(config, config.context())))
-            shot = Shot("photo", jpeg(scene(1, near(ADA, 1))[0]))
-            list(enroller.enrol_all([Applicant("Ada", [shot], details={"pin_hash": PIN_HASH})]))
+            if not gallery.people():
+                enroller = Enroller(Watchlist(gallery, Recogniser(config, config.context())))
+                shot = Shot("photo", jpeg(scene(1, near(ADA, 1))[0]))
+                list(enroller.enrol_all([Applicant("Ada", [shot], details={"pin_hash": PIN_HASH})]))
         node = Node(config)
         node.listen(lambda event: event.door and self.events.append(event))
         node.observe(see)
@@ -74,3 +77,51 @@ class Porch:
             assert node.wait(120)
             assert not node.failed
         return [event.reason for event in self.events]
+
+
+@pytest.fixture(params=PROFILES)
+def porch(request, tmp_path):
+    if request.param == "neural":
+        request.getfixturevalue("models")
+    return Porch(tmp_path, request.param)
+
+
+def test_half_a_point_decides_at_the_threshold(porch):
+    pictures = scene(0.6, near(ADA, 2))
+    assert porch.play(pictures, false_match_rate=1e-4) == ["allowed"]
+    [granted] = porch.events
+    # The threshold rises by one for each tenth of the rate.
+    just_enough = 1e-4 * 10 ** (granted.threshold - granted.score)
+    assert porch.play(pictures, false_match_rate=just_enough * 10**0.5) == ["allowed"]
+    assert porch.play(pictures, false_match_rate=just_enough / 10**0.5) == ["unknown"]
+
+
+def test_crossing_behind_a_stranger_opens_nothing_and_coming_to_the_door_does(porch):
+    stranger = near(STRANGER, 2)
+    crossing = scene(0.5, stranger) + scene(1, far(ADA, 4), stranger)
+    assert sorted(porch.play(crossing + scene(1.5, far(ADA, 4)))) == ["allowed", "unknown"]
+    granted = next(event for event in porch.events if event.person)
+    assert granted.frame >= len(scene(EMPTY_S) + crossing)
+
+
+@pytest.mark.parametrize(
+    ("then", "reason"),
+    [
+        ([near(ADA, 2)], "allowed"),
+        ([far(STRANGER, 2), near(ADA, 2)], "allowed"),
+        ([], "PIN not entered"),
+        ([near(STRANGER, 2)], "PIN not entered"),
+        ([far(STRANGER, 2)], "PIN not entered"),
+    ],
+    ids=["stays", "stays before a queue", "leaves", "is replaced", "leaves a stranger behind"],
+)
+@pytest.mark.long
+def test_the_right_pin_counts_only_while_its_owner_is_there(porch, then, reason):
+    before, after = scene(0.8, near(ADA, 4)), scene(0.8 if then else 1.2, *then)
+
+    def press_ok(door, index):
+        if index == len(before + after) - 1:
+            door.enter_pin(next(filter(None, porch.prompts)), "2468")
+
+    porch.play(before + after, press_ok, pin=True)
+    assert [event.reason for event in porch.events if event.person] == [reason]
