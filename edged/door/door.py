@@ -38,6 +38,8 @@ NEARER = 1.1
 """A face must be this much wider to take the nearest one's place: boxes jitter by nearly as much."""
 MAX_YAW = 0.6
 """As `Quality.turn`: about 40 degrees. Whoever looks further aside is passing by, or talking to someone."""
+UNDETECTED_S = 0.5
+"""A track outlives its face. While another face is in view, a PIN prompt outlives it only this long."""
 CHECK_LOG_EVERY_S = 60.0
 
 
@@ -122,6 +124,9 @@ class Door:
             for look in step.looks:
                 if self._nearest and look.visit == self._nearest.visit and look.visit not in ended:
                     self._look_at_nearest(look, step.frame.index)
+            challenge, crowded = self._challenge, len(step.sightings) > 1
+            if challenge and crowded and self._source_s - challenge.visit.last_s > UNDETECTED_S:
+                self._interrupt(challenge.visit)
             self._expire_challenge()
             self._cooldown.update(self._present(step.sightings), self._now_s())
             # No `left` event comes for a face that was too fleeting to be a visit.
@@ -190,6 +195,7 @@ class Door:
         facing = _facing(look.face)
         self._turned_away = None if facing else look.visit
         if self._challenge:
+            self._challenge.visit.last_s = self._source_s
             self._challenge.prompt.see(look, facing, self._site.clock.monotonic_s())
         elif facing and look.face.box.side >= self.options.min_face_px:
             self._consider(look, frame)
