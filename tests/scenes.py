@@ -22,10 +22,10 @@ _noise = np.random.default_rng(0)
 
 
 @cache
-def _clean(who):
+def _clean(who, photo=1):
     if who is None:
         return samples.blank()[:240, :320]
-    return samples.frame(PEOPLE.get(who, who), 1, (160, 120), 1.5, _clean(None))
+    return samples.frame(PEOPLE.get(who, who), photo, (160, 120), 1.5, _clean(None))
 
 
 def view(who=None):
@@ -53,11 +53,12 @@ def configured(folder, **tables):
     return parse_config({"node": "porch", **tables}, folder)
 
 
-def enrol(config, name, who=None):
-    """From the very photo that cameras show, so that it is a clear case for any matcher. Returns the id."""
+def enrol(config, name, who=None, photo=1):
+    """Cameras show photo 1, which is thus a clear case for any matcher. Returns the id."""
     with closing(Gallery(config.data_dir)) as gallery:
         watchlist = Watchlist(gallery, Recogniser(config, config.context()))
-        (done,) = Enroller(watchlist).enrol_all([Applicant(name, [Shot("photo", jpeg(_clean(who or name)))])])
+        shot = Shot("photo", jpeg(_clean(who or name, photo)))
+        (done,) = Enroller(watchlist).enrol_all([Applicant(name, [shot])])
         return done.person.id
 
 

@@ -53,7 +53,7 @@ def test_only_a_face_opens_it_through_outages_replays_and_a_kill(tmp_path):
             f'node = "porch"\n[visit]\nunknown_after_s = 0.5\n[camera.front]\nurl = "{camera.url}/mjpeg"\n'
             f"{broker.table}{DOOR}without_liveness = true\nunlock_s = 60\ncooldown_s = 0\n"
         )
-        enrol(load_config(config), "Ada")
+        enrol(load_config(config), "Ada", photo=4)
         with Daemon(config) as daemon:
             daemon.ready()
             show("Ada")  # The broker is down.
@@ -95,17 +95,23 @@ class WiredRelay(RelayOptions):
         raise AssertionError("a recording reached the hardware")
 
 
-def test_a_recording_gives_door_events_on_its_own_clock_and_moves_no_real_relay(tmp_path):
+def test_a_recording_gives_test_events_on_its_own_clock_and_reaches_no_real_relay_topic_or_log(tmp_path):
     waiting = [view() for _ in range(100)]
-    clip = write_video(tmp_path / "clip.mp4", visit("Ada") * 2 + waiting + visit("Ada") + visit(STRANGER))
+    clip = write_video(
+        tmp_path / "clip.mp4", waiting[:45] + visit("Ada") * 2 + waiting + visit("Ada") + visit(STRANGER)
+    )
     door = {"camera": "front", "allow": ["Ada"], "without_liveness": True, "relay": WiredRelay()}
-    config, events = configured(tmp_path, camera={"front": {"url": str(clip)}}, door={"main": door}), []
-    enrol(config, "Ada")
-    node = Node(config)
-    node.listen(lambda event: events.append(event.payload()))
-    with node:
-        assert node.wait(120)
+    with Broker(tmp_path) as broker, Subscriber(broker.port) as listener:
+        mqtt = {"host": "127.0.0.1", "port": broker.port}
+        config = configured(tmp_path, camera={"front": {"url": str(clip)}}, door={"main": door}, mqtt=mqtt)
+        enrol(config, "Ada", photo=4)
+        with Node(config) as node:
+            assert node.wait(120)
+            assert [entry for entry in node.services["door"].audit.entries() if entry.door] == []
+        until(lambda: listener.latest("edged/porch/status") == b"offline")
+    events = listener.events("edged/porch/door/main/test")
     assert decisions(events) == [("granted", "allowed")] * 2 + [("denied", "unknown")]
+    assert ([event["test"] for event in events], listener.events(TOPIC)) == ([True] * 3, [])
 
 
 @pytest.mark.skipif(not os.environ.get("EDGED_NUAA"), reason="needs $EDGED_NUAA")
