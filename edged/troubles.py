@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from edged.errors import UserError
+
 log = logging.getLogger(__name__)
 
 QUIET_S = 600
@@ -52,6 +54,33 @@ class Troubles:
         now = self._clock()
         with self._lock:
             return {part: text for part, (text, until) in self._current.items() if now < until}
+
+    def retrying(self, part: str, start: Callable[[], None], every_s: float = 2) -> Callable[[], None]:
+        """Start a part now or, reporting why not, as soon as it can. Returns the function that gives up."""
+        given_up = threading.Event()
+
+        def started() -> bool:
+            try:
+                start()
+            except UserError as error:
+                self.report(part, str(error))
+                return False
+            self.clear(part)
+            return True
+
+        def retry() -> None:
+            while not given_up.wait(every_s) and not started():
+                pass
+
+        def give_up() -> None:
+            given_up.set()
+            thread.join()
+
+        if started():
+            return lambda: None
+        thread = threading.Thread(target=retry, name=part, daemon=True)
+        thread.start()
+        return give_up
 
     @contextmanager
     def contained(self, part: str) -> Iterator[None]:

@@ -5,9 +5,12 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from edged.api import UserError
 from edged.config import Config
 from edged.doctor.finding import Finding, advice, failed, ok
+from edged.gallery.database import CONTENTS, examine
 
+RECOVERY = 'docs/daemon.md gives the steps, under "Damaged files"'
 _LEAST_FREE_MB, _AMPLE_FREE_MB = 50, 500
 _FORGETFUL = {
     "tmpfs": "in memory, so a reboot erases the gallery",
@@ -48,6 +51,15 @@ def check_disk(data_dir: Path, free_bytes: int, kind: str | None) -> Finding:
     if kind in _FORGETFUL:
         return advice("disk", f"{data_dir} is {_FORGETFUL[kind]}", "put `data_dir` on a disk or a volume")
     return ok("disk", text)
+
+
+def check_databases(data_dir: Path) -> Iterator[Finding]:
+    """All but the gallery, which has a check of its own."""
+    for name in sorted(CONTENTS.keys() - {"gallery.db"}):
+        try:
+            examine(data_dir / name)
+        except UserError as error:
+            yield failed(name, str(error), RECOVERY)
 
 
 def check_service() -> Iterator[Finding]:

@@ -6,7 +6,9 @@ from contextlib import closing
 from edged.api import UserError
 from edged.config import Config
 from edged.doctor.finding import Finding, advice, failed, ok
+from edged.doctor.machine import RECOVERY
 from edged.gallery import Gallery
+from edged.gallery.database import examine
 from edged.models import needed_by
 from edged.recognition import Recogniser
 from edged.recognition.calibration import SITE_FILE, Calibration
@@ -56,8 +58,9 @@ def check_gallery(config: Config) -> Finding:
     try:
         with closing(Gallery(config.data_dir, create=False)) as gallery:
             people = len(gallery.people())
+        examine(gallery.path)
     except UserError as error:
-        return failed("gallery", str(error), "docs/install.md says how to restore a backup of `data_dir`")
+        return failed("gallery", str(error), RECOVERY)
     if not people:
         return advice("gallery", f"nobody is enrolled in {gallery.path}", "run `edged enroll NAME PHOTO...`")
     return ok("gallery", f"{people} enrolled in {gallery.path}")

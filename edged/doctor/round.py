@@ -34,6 +34,7 @@ def examine(path: Path | None, frames_dir: Path, watch_s: float) -> Iterator[Fin
     try:
         recogniser = yield from recognition.check_stages(config)
         yield recognition.check_gallery(config)
+        yield from machine.check_databases(config.data_dir)
         yield broker.check_broker(config)
         yield from check_cameras(config, recogniser, frames_dir, watch_s)
     finally:

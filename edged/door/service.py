@@ -4,7 +4,7 @@ import atexit
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 
 from edged.api import Event, Face, UserError
@@ -34,13 +34,14 @@ class Doors:
             self._undo.callback(self.audit.close)
             self.store = DoorStore(node.config.data_dir)
             self._undo.callback(self.store.close)
+            for part in (self.audit, self.store):
+                node.storage.watch(part.database)
             self.doors = self._build()
             self._attach()
             self._undo = self._undo.pop_all()
 
     def _build(self) -> dict[str, Door]:
         node, config = self._node, self._node.config
-        fleet = node.services.get("fleet")
         site = Site(
             node=config.node,
             gallery=node.gallery,
@@ -51,7 +52,7 @@ class Doors:
             enrolled=lambda: len(node.watchlist.index.people),
             camera_rate=config.decision.false_match_rate,
             deny_after_s=config.visit.unknown_after_s,
-            stale=fleet.stale if fleet else lambda clock_trusted: False,
+            stale=self._stale,
             clock=self._clock,
             troubles=node.troubles,
         )
@@ -59,6 +60,12 @@ class Doors:
             name: Door(name, options, config.camera[options.camera], site, self._strike(name, options))
             for name, options in config.door.items()
         }
+
+    def _stale(self, clock_trusted: bool) -> bool:
+        """Asked before every grant. Damage raises, which denies."""
+        self._node.storage.require_undamaged()
+        fleet = self._node.services.get("fleet")
+        return bool(fleet and fleet.stale(clock_trusted))
 
     def _liveness(self) -> Callable[[Face], bool]:
         options = self._node.config.liveness
@@ -84,7 +91,8 @@ class Doors:
             self._node.set_eager(camera, partial(self._eager, camera))
         self._undo.callback(self._node.observe(self._see))
         self._undo.callback(self._node.listen(self._hear))
-        self._warn()
+        with suppress(UserError):  # `_check` reports a file that cannot be read.
+            self._warn()
         self._check()
         keeper = threading.Thread(target=self._keep, name="doors", daemon=True)
         keeper.start()
@@ -127,10 +135,13 @@ class Doors:
             self._check()
 
     def _check(self) -> None:
-        try:
-            for name, door in self.doors.items():
+        for name, door in self.doors.items():
+            try:
                 door.check()
                 self._trouble(f"door {name}", door.rules.trouble())
+            except UserError as error:
+                self._trouble(f"door {name}", f"Door {name} denies everyone. {error}")
+        try:
             if self._clock.monotonic_s() - self._pruned_s >= PRUNE_EVERY_S:
                 self.audit.prune(self._node.config.audit.keep_days)
                 self._pruned_s = self._clock.monotonic_s()

@@ -1,5 +1,6 @@
-"""Keeps the data folder writable by the service user after `sudo edged ...`."""
+"""Who has the data folder: one daemon at a time, and the service user even after `sudo edged ...`."""
 
+import fcntl
 import os
 import stat
 import tempfile
@@ -25,6 +26,29 @@ def private_dir(path: Path) -> None:
         private_dir(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
         inherit_owner(path)
+
+
+@contextmanager
+def exclusive(data_dir: Path) -> Iterator[None]:
+    """The lock is on the folder itself: it needs no room, cannot be deleted, and ends with the process."""
+    try:
+        private_dir(data_dir)
+        folder = os.open(data_dir, os.O_RDONLY)
+    except OSError as error:
+        raise UserError(f"Cannot open {data_dir}: {error.strerror}") from None
+    try:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(
+                f"Another edged is already running on {data_dir}. Stop it first "
+                "(`sudo systemctl stop edged`, if it is the service). Each node needs its own `data_dir`."
+            ) from None
+        except OSError as error:
+            raise UserError(f"Cannot lock {data_dir}: {error.strerror}. Put it on a local disk.") from None
+        yield
+    finally:
+        os.close(folder)
 
 
 def hand_over(data_dir: Path) -> None:

@@ -55,10 +55,11 @@ class Change(NamedTuple):
     detail: str
 
 
-def _login() -> str:
+def command_actor() -> str:
+    """Whoever runs this command, as the logs name them."""
     with suppress(KeyError, OSError):  # A container's user may have no name.
-        return os.environ.get("SUDO_USER") or getpass.getuser()
-    return str(os.getuid())
+        return f"cli:{os.environ.get('SUDO_USER') or getpass.getuser()}"
+    return f"cli:{os.getuid()}"
 
 
 class Gallery:
@@ -366,7 +367,7 @@ class Gallery:
     def _log(
         self, db: sqlite3.Connection, actor: str | None, action: str, person_id: str | None, detail: str
     ) -> int:
-        entry = (time.time(), actor or f"cli:{_login()}", action, person_id, detail)
+        entry = (time.time(), actor or command_actor(), action, person_id, detail)
         return db.execute("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)", entry).lastrowid or 0
 
 

@@ -36,6 +36,13 @@ class Watchlist:
     def judge(self, face: Face, evidence: Evidence | None = None) -> Verdict:
         return self.recogniser.judge(face, self.index, evidence)
 
+    def clear(self) -> None:
+        """Look for nobody, until the next `refresh`."""
+        with self._lock:
+            if self._revision is not None:
+                self.index = self.recogniser.index((), self.load)
+            self._revision, self.behind = None, False
+
     def refresh(self, within_s: float | None = None) -> bool:
         """Swap in a new index if the gallery has changed, and say whether it had.
 

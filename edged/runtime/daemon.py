@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 _EXIT_WITHIN_S = 2.6
 _M_ARENA_MAX = -8
+_SERVERS = ("metrics", "web")
 
 
 def share_memory_among_threads() -> None:
@@ -74,12 +75,18 @@ class Daemon:
     def _reload(self) -> None:
         """The new node is built while the old one runs. Ports and pins can only be tried after it stops."""
         systemd.notify("RELOADING=1")
-        old = self.node
+        old, known = self.node, self.node.troubles.current()
         try:
             new = self._build()
             old.close()
             self.node = new
             new.start()
+            for part, text in new.troubles.current().items():
+                if (
+                    part in _SERVERS and part not in known
+                ):  # Unlike at start-up, a config that works is at hand.
+                    new.close()
+                    raise UserError(f"{part}: {text}")
         except Exception as error:  # noqa: BLE001 - a new plugin may raise anything
             if self.node is not old:
                 self.node = self._rebuild(old)

@@ -1,6 +1,7 @@
 """Prometheus metrics. They hold counts, never names."""
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
@@ -50,15 +51,16 @@ def serve(node: Node, options: MetricsOptions) -> Callable[[], None]:
     registry = CollectorRegistry()
     registry.register(_NodeCollector(node))
     ProcessCollector(registry=registry)
-    try:
-        server, _ = start_http_server(options.port, options.host, registry)
-    except OSError as error:
-        raise UserError(
-            f"metrics: cannot listen on {options.host}:{options.port}: {error.strerror}"
-        ) from None
+    undo, listening = ExitStack(), ExitStack()
 
-    def stop() -> None:
-        server.shutdown()
-        server.server_close()
+    def listen() -> None:
+        try:
+            server, _ = start_http_server(options.port, options.host, registry)
+        except OSError as error:
+            raise UserError(f"cannot listen on {options.host}:{options.port}: {error.strerror}") from None
+        listening.callback(server.server_close)
+        listening.callback(server.shutdown)
 
-    return stop
+    undo.enter_context(listening)
+    undo.callback(node.troubles.retrying("metrics", listen))
+    return undo.close

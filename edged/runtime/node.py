@@ -13,6 +13,8 @@ from typing import Any
 from edged.api import Event, Face, SourceOptions, UserError
 from edged.config import Config
 from edged.gallery import Gallery, Watchlist
+from edged.gallery.database import Damaged
+from edged.gallery.ownership import exclusive
 from edged.mqtt.publisher import Publisher
 from edged.parallel import cores
 from edged.pipeline import CameraPipeline, Step
@@ -21,6 +23,7 @@ from edged.runtime.camera import Camera
 from edged.runtime.feeds import Live, Recording
 from edged.runtime.health import Health
 from edged.runtime.outlets import Outlets
+from edged.runtime.storage import StorageMonitor
 from edged.runtime.tap import Tap
 from edged.runtime.turns import Turns
 from edged.troubles import Troubles
@@ -29,6 +32,8 @@ log = logging.getLogger(__name__)
 
 SERVICES = ("fleet", "door", "web")
 _TICK_S = 0.25
+UNREADABLE = "(unreadable)"
+"""The name in an event that waited in the outbox while the gallery was damaged."""
 
 
 class Node:
@@ -46,9 +51,10 @@ class Node:
         self._eager: dict[str, list[Callable[[str], bool]]] = {name: [] for name in config.camera}
         self._cameras = {name: self._camera(name, options) for name, options in config.camera.items()}
         self.recogniser = Recogniser(config, self.context)
-        self.gallery = Gallery(config.data_dir)
+        self.gallery = Gallery(config.data_dir, required=False)
+        self.storage = StorageMonitor(self.gallery, self.troubles)
         self.watchlist = Watchlist(self.gallery, self.recogniser)
-        self.watchlist.refresh(within_s=2)
+        self._refresh(within_s=2)
         self._turns = Turns(cores())
         self._closing = threading.Event()
         self._undo = ExitStack()
@@ -135,7 +141,10 @@ class Node:
         )
 
     def _name_of(self, person_id: str) -> str | None:
-        person = self.gallery.get(person_id)
+        try:
+            person = self.gallery.get(person_id)
+        except Damaged:  # Else the outbox would hold back every later event too.
+            return UNREADABLE
         return person.name if person else None
 
     def _camera(self, name: str, options: SourceOptions) -> Camera:
@@ -174,6 +183,9 @@ class Node:
 
     def _start(self) -> None:
         config, undo, publisher = self.config, self._undo, self._publisher
+        # A recording moves no relay and ends by itself, so it may be played beside a daemon.
+        if not config.camera or any(options.live for options in config.camera.values()):
+            undo.enter_context(exclusive(config.data_dir))
         for warning in self.recogniser.warnings:
             log.warning("%s", warning)
         if publisher:
@@ -185,7 +197,7 @@ class Node:
             undo.callback(import_module("edged.runtime.metrics").serve(self, config.metrics))
         if not all(options.live for options in config.camera.values()):
             # A recording waits for nobody, so be ready for its first frame.
-            self.watchlist.refresh()
+            self._refresh()
             if publisher:
                 publisher.bus.tried.wait(5)
         threading.Thread(target=self._follow_gallery, name="gallery", daemon=True).start()
@@ -193,6 +205,8 @@ class Node:
             if getattr(config, name):
                 self.services[name] = import_module(f"edged.{name}.service").start(self)
                 undo.callback(self._close_service, name)
+        self.storage.start()
+        undo.callback(self.storage.close)
         feeds = {name: camera.feed for name, camera in self._cameras.items()}
         undo.callback(Tap(config, {n: feed for n, feed in feeds.items() if isinstance(feed, Live)}).close)
         undo.callback(self._stop_cameras)
@@ -220,10 +234,16 @@ class Node:
             if isinstance(camera.feed, Live):
                 camera.feed.join(max(0, deadline_s - time.monotonic()))
 
+    def _refresh(self, within_s: float | None = None) -> None:
+        try:
+            self.watchlist.refresh(within_s)
+        except Damaged:  # Whoever it was, they may have been removed since. The storage monitor reports it.
+            self.watchlist.clear()
+
     def _follow_gallery(self) -> None:
         while not self._closing.wait(0 if self.watchlist.behind else _TICK_S):
             try:
-                self.watchlist.refresh(within_s=0.5)
+                self._refresh(within_s=0.5)
             except Exception as error:  # noqa: BLE001 - the last good index serves meanwhile
                 if not self._closing.wait(1):
                     self.troubles.report("gallery", f"cannot follow its changes: {error}", for_s=5)

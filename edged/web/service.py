@@ -4,7 +4,7 @@ import logging
 import socket
 import ssl
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from edged.api import UserError
 from edged.config.web import WebOptions
@@ -65,13 +65,14 @@ class Web:
         self._undo = ExitStack()
         with self._undo:
             self.console = self._attach(node, options)
-            listener = self._undo.enter_context(_listen(options))
-            self.url = options.url(listener.getsockname()[1])
-            self._serve(_server(self.console), listener)
+            self.url = options.url(options.port)
+            self._serving = self._undo.enter_context(ExitStack())
+            self._undo.callback(node.troubles.retrying("web", self._serve))
+            self._sweep(node)
             self._undo = self._undo.pop_all()
-        log.info("The console is at %s", self.url)
-        if not self.console.accounts.users():
-            log.warning("Nobody can sign in to the console yet. Run: edged web user NAME")
+        with suppress(UserError):  # The storage monitor reports it.
+            if not self.console.accounts.users():
+                log.warning("Nobody can sign in to the console yet. Run: edged web user NAME")
         if not options.loopback and not options.tls_cert:
             log.warning("[web] has no tls_cert: passwords, PINs and pictures cross the network unencrypted")
 
@@ -81,6 +82,7 @@ class Web:
             self._undo.callback(doors.close)
         accounts = Accounts(node.config.data_dir)
         self._undo.callback(accounts.close)
+        node.storage.watch(accounts.database)
         visits = RecentVisits(
             node.gallery,
             node.recogniser.detector_fingerprint,
@@ -91,19 +93,28 @@ class Web:
         self._undo.callback(node.listen(visits.hear))
         return Console(node, options, doors, accounts, visits)
 
-    def _serve(self, server: uvicorn.Server, listener: socket.socket) -> None:
+    def _serve(self) -> None:
+        options, server = self.console.options, _server(self.console)
+        listener = self._serving.enter_context(_listen(options))
+        self.url = options.url(listener.getsockname()[1])
+        thread = threading.Thread(target=server.run, args=[[listener]], name="web", daemon=True)
+        thread.start()
+        self._serving.callback(thread.join, 5)
+        self._serving.callback(setattr, server, "should_exit", True)
+        log.info("The console is at %s", self.url)
+
+    def _sweep(self, node: Node) -> None:
         stopped = threading.Event()
 
         def sweep() -> None:
             while not stopped.wait(SWEEP_EVERY_S):
-                self.console.visits.sweep()
+                with node.troubles.contained("recent visits"):
+                    self.console.visits.sweep()
 
-        for work in (lambda: server.run([listener]), sweep):
-            thread = threading.Thread(target=work, name="web", daemon=True)
-            thread.start()
-            self._undo.callback(thread.join, 5)
+        thread = threading.Thread(target=sweep, name="web", daemon=True)
+        thread.start()
+        self._undo.callback(thread.join, 5)
         self._undo.callback(stopped.set)
-        self._undo.callback(setattr, server, "should_exit", True)
 
     def close(self) -> None:
         self._undo.close()

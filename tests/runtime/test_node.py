@@ -159,8 +159,9 @@ def test_metrics_count_on_loopback_and_name_nobody(tmp_path):
     with Node(config) as node:
         node.wait()
         text = urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics").read().decode()
-        with pytest.raises(UserError, match="metrics: cannot listen"):
-            Node(config).start()
+        with Node(config) as second:
+            assert second.wait(60) and second.health().cameras["front"].frames == 22
+            assert "cannot listen" in second.health().troubles["metrics"]
     assert 'edged_events_total{camera="front",event_type="recognized"} 1.0' in text
     assert 'edged_frames_total{camera="front"} 22.0' in text
     assert "edged_people 1.0" in text and "Ada" not in text

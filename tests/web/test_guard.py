@@ -5,7 +5,6 @@ from pathlib import Path
 import httpx
 import pytest
 
-from edged.api import UserError
 from tests.servers import certificate
 from tests.web.site import PASSWORD
 
@@ -101,15 +100,8 @@ def test_wrong_passwords_soon_have_to_wait(start):
     assert int(answers[-1].headers["Retry-After"]) > 0
 
 
-def test_a_port_in_use_is_explained(site, start):
-    with pytest.raises(UserError, match="cannot listen"):
-        start(web={"port": httpx.URL(site.url).port})
-
-
 def test_tls(start, tmp_path):
     cert, key = certificate(tmp_path, "console")
-    with pytest.raises(UserError, match="cannot use"):
-        start(web={"tls_cert": cert, "tls_key": "missing.key"})
     trust = ssl.create_default_context(cafile=cert)
     trust.verify_flags &= ~ssl.VERIFY_X509_STRICT
     with client(start(web={"tls_cert": cert, "tls_key": key}), verify=trust, headers=PAGE) as browser:
