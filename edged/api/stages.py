@@ -49,6 +49,9 @@ class Explanation(NamedTuple):
 class Matcher(ABC, Generic[IndexT]):
     """Compares faces. It stores nothing, and one instance serves several threads at once."""
 
+    max_turn: float = 0.4
+    """How far a head may be turned, from 0 (frontal) to 1 (profile), for a low score to mean someone else."""
+
     @abstractmethod
     def describe(self, face: Face) -> Template | None:
         """The features of a probe, or None to abstain."""

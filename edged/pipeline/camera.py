@@ -1,5 +1,6 @@
 """One camera's pipeline: frames in, events out."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -8,8 +9,11 @@ from edged.api import Box, Detector, Event, EventType, Face, Frame, Identity, So
 from edged.config.recognition import VisitOptions
 from edged.pipeline.tracker import Track, Tracker
 from edged.pipeline.view import View
-from edged.pipeline.visit import Visit
+from edged.pipeline.visit import CLEAR_LOOKS, Visit
 from edged.recognition import UNCLEAR, Evidence, Verdict, promise
+
+MOST_LOOKS = 16
+"""In one frame. The other faces wait for the next, so that a crowd cannot hold up whoever is nearest."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -67,13 +71,14 @@ class CameraPipeline:
     def step(self, frame: Frame) -> Step:
         frame = self._view.turned(frame)
         now, self._frame_index = frame.monotonic_s, frame.index
-        self._tracker.update(frame, lambda track: self._wants_look(track, now))
+        self._tracker.update(frame, self._due(self._tracker.tracks, now).__contains__)
         step = Step(
             frame, self._end([track for track in self._visits if track not in self._tracker.tracks]), [], []
         )
+        due = self._due([track for track in self._tracker.tracks if track.detected_s == now], now)
         for track in self._tracker.tracks:
             visit = self._visits.get(track) or self._begin(track)
-            if track.detected_s == now and self._wants_look(track, now):
+            if track in due:
                 visit.best_promise = max(visit.best_promise, promise(track.face))
                 visit = self._look(track, self._detector.refine(track.face), step)
             if visit.real or visit.refusal != UNCLEAR:
@@ -109,21 +114,32 @@ class CameraPipeline:
         self._tracker.reset()
         return self._end(list(self._visits))
 
+    def _due(self, tracks: list[Track], now: float) -> set[Track]:
+        """Those to look at: the nearest, then whoever has waited longest."""
+        nearest = max(tracks, key=lambda track: track.box.area, default=None)
+
+        def rank(track: Track) -> tuple[bool, float, int]:
+            visit = self._visits.get(track)
+            return track is not nearest, visit.looked_s if visit else -math.inf, -track.box.area
+
+        wanting = (track for track in tracks if not track.resting and self._wants_look(track, now))
+        return set(sorted(wanting, key=rank)[:MOST_LOOKS])
+
     def _wants_look(self, track: Track, now: float) -> bool:
         visit = self._visits.get(track)
         return visit is None or visit.wants_look(track.face, now, track.stretch, self._eager(visit.id))
 
-    def _begin(self, track: Track) -> Visit:
-        self._visits[track] = Visit(self._options, self._no_verdict)
+    def _begin(self, track: Track, clear_looks: int = CLEAR_LOOKS) -> Visit:
+        self._visits[track] = Visit(self._options, self._no_verdict, clear_looks)
         return self._visits[track]
 
     def _look(self, track: Track, face: Face, step: Step) -> Visit:
         visit = self._visits[track]
-        verdict = self._judge(face, visit.evidence)
+        verdict = self._judge(face, visit.evidence_at(track.stretch))
         caused = visit.record(face, verdict, step.frame.monotonic_s, track.stretch)
         if visit.replaced:
             step.events.extend(self._end([track]))
-            self._begin(track)
+            self._begin(track, clear_looks=1)  # The checks that it failed were looks at it too.
             return self._look(track, face, step)
         track.doubtful = not visit.real and verdict.refusal == UNCLEAR
         step.looks.append(Look(visit.id, face, verdict, track.stretch))

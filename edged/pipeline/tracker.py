@@ -15,10 +15,17 @@ STEADY_FIT = 0.8
 """While the correlation stays above this and no look is due, the detector is asked only now and then."""
 SMOOTH_FIT = 0.7
 """Below this correlation with the frame before, the face may be someone else's."""
+SUDDEN_DROP = 0.15
+"""So may one that stops being steady this abruptly: two people in one pose can pass `SMOOTH_FIT`."""
 HOLD_FIT = 0.6
 HOLD_S = 4.0
 """How long correlation alone keeps a face that the detector has lost, as when the head tilts or turns."""
-MAX_TRACKS = 32
+MAX_TRACKS = 128
+ALWAYS_AWAKE = 8
+"""This many of the largest faces never rest."""
+REST_AFTER_S, REST_FIT = 5.0, 0.9
+"""A face that has neither moved nor changed for this long, as in a picture on the wall, may rest."""
+REST_S = 30.0
 
 
 @dataclass(eq=False, slots=True)
@@ -29,6 +36,12 @@ class Track:
     patch: Floats
     detected_s: float
     seen_s: float
+    moved_s: float
+    """When it last moved or changed."""
+    fit: float = 0.0
+    """The correlation in the last frame."""
+    resting: bool = False
+    """Set while correlation alone follows it, and it is not looked at."""
     stretch: int = 0
     """Rises whenever the track may have jumped to another face."""
     doubtful: bool = False
@@ -40,12 +53,20 @@ def _covers(one: Box, other: Box) -> bool:
 
 
 class Tracker:
-    def __init__(self, detector: Detector, source: SourceOptions, view: View, gone_after_s: float) -> None:
+    def __init__(
+        self,
+        detector: Detector,
+        source: SourceOptions,
+        view: View,
+        gone_after_s: float,
+        most_tracks: int = MAX_TRACKS,
+    ) -> None:
+        """Beyond `most_tracks`, a resting face gives way to a new one; if none rests, the smallest does."""
         self.tracks: list[Track] = []
         self._detector = detector
         self._view = view
         self._gate = MotionGate(source.min_face_px, view.mask)
-        self._gone_after_s = gone_after_s
+        self._gone_after_s, self._most_tracks = gone_after_s, most_tracks
         self._followed_s = -math.inf
 
     def reset(self) -> None:
@@ -63,8 +84,9 @@ class Tracker:
             track for track in self.tracks if track.seen_s == self._followed_s or self._recent(track, now)
         ]
         self._followed_s = now
+        largest = sorted(self.tracks, key=lambda track: -track.box.area)[:ALWAYS_AWAKE]
         for track in sorted(self.tracks, key=lambda track: -track.detected_s):
-            self._follow(track, frame, needs_face(track))
+            self._follow(track, frame, needs_face(track), may_rest=track not in largest)
         self._scan(frame)
         self.tracks = [track for track in self.tracks if self._recent(track, now)]
 
@@ -76,25 +98,33 @@ class Tracker:
         seen = (track.box for track in self.tracks if track.seen_s == frame.monotonic_s)
         return self._view.counts(box, frame.bgr) and not any(_covers(box, other) for other in seen)
 
-    def _follow(self, track: Track, frame: Frame, needs_face: bool) -> None:
+    def _follow(self, track: Track, frame: Frame, needs_face: bool, may_rest: bool) -> None:
         now, bgr = frame.monotonic_s, frame.bgr
         fit, box = locate(track.patch, surroundings(bgr, track.box), track.box)
         since_s = now - track.detected_s
+        jumped = fit < SMOOTH_FIT or fit < min(STEADY_FIT, track.fit - SUDDEN_DROP)
+        track.fit = fit
+        if fit < REST_FIT or box != track.box:
+            track.moved_s = now
+        track.resting = may_rest and now - track.moved_s >= REST_AFTER_S and since_s < REST_S
+        if track.resting:
+            track.seen_s = now
+            return
         if needs_face or fit < STEADY_FIT or since_s >= DETECT_EVERY_S:
             guess = box if fit >= HOLD_FIT else track.box
             (x, y), (old_x, old_y) = guess.centre, track.face.box.centre
             face = self._detector.follow(bgr, track.face.placed(bgr, round(x - old_x), round(y - old_y)))
             if face and self._free(face.box, frame):
-                self._attach(track, face, now, fit if guess.overlap(face.box) > 0.4 else 0)
+                self._attach(track, face, now, jumped or guess.overlap(face.box) <= 0.4)
                 return
         if fit >= HOLD_FIT and since_s < HOLD_S and not track.doubtful and self._free(box, frame):
-            track.stretch += fit < SMOOTH_FIT
+            track.stretch += jumped
             track.box, track.seen_s = box, now
             if fit < STEADY_FIT:  # Renewing it more often only lets it drift.
                 track.patch = patch_of(surroundings(bgr, box))
 
-    def _attach(self, track: Track, face: Face, now: float, fit: float) -> None:
-        track.stretch += fit < SMOOTH_FIT
+    def _attach(self, track: Track, face: Face, now: float, jumped: bool) -> None:
+        track.stretch += jumped
         track.patch = patch_of(surroundings(face.bgr, face.box))
         track.face, track.box, track.detected_s, track.seen_s = face, face.box, now, now
 
@@ -109,8 +139,8 @@ class Tracker:
                     self._admit(face, now)
 
     def _firm(self, track: Track, now: float) -> bool:
-        """Seen in this frame, and not merely held by correlation."""
-        return track.seen_s == now and now - track.detected_s < DETECT_EVERY_S
+        """Seen in this frame, and not merely held by correlation after the detector lost it."""
+        return track.seen_s == now and (track.resting or now - track.detected_s < DETECT_EVERY_S)
 
     def _admit(self, face: Face, now: float) -> None:
         """Give a scanned face to the lost track nearest to it, or else to a new one."""
@@ -128,6 +158,9 @@ class Tracker:
             (track for track in self.tracks if not self._firm(track, now)), key=distance, default=None
         )
         if nearest and distance(nearest) < 1:
-            self._attach(nearest, face, now, fit=0)
-        elif len(self.tracks) < MAX_TRACKS:
-            self.tracks.append(Track(face, face.box, patch_of(surroundings(face.bgr, face.box)), now, now))
+            self._attach(nearest, face, now, jumped=True)
+            return
+        patch = patch_of(surroundings(face.bgr, face.box))
+        self.tracks.append(Track(face, face.box, patch, now, now, now))
+        if len(self.tracks) > self._most_tracks:
+            self.tracks.remove(min(self.tracks, key=lambda track: (not track.resting, track.box.area)))

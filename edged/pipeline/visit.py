@@ -4,7 +4,7 @@ import math
 
 from edged.api import EventType, Face, Identity, new_id
 from edged.config.recognition import VisitOptions
-from edged.recognition import SAME_FACE, SUPPORT, UNCLEAR, Evidence, Verdict, assess, promise
+from edged.recognition import SUPPORT, UNCLEAR, Evidence, Verdict, promise
 
 FIRST_GAP_S = 0.09
 LONGEST_GAP_S = 1.0
@@ -15,10 +15,10 @@ BETTER_VIEW = 1.25
 CLEAR_LOOKS = 2
 """A detector's passing false hit is no visit."""
 FAILED_CHECKS = 3
-"""After a jump in the track, this many looks in a row that are not the named face end the visit."""
+"""After a jump in the track, this many looks in a row that are not the same face end the visit."""
 FAILED_CHECKS_WITHOUT_JUMP = 8
-SAME_POSE = 0.3
-"""A head that has turned further than this may fail a check for that reason alone, so it counts for less."""
+TURNED_CHECK = 1 / 3
+"""A turned head may fail a check for that reason alone, so it counts for less."""
 
 
 class Visit:
@@ -35,7 +35,9 @@ class Visit:
         self._options = options
         self._gap_s = FIRST_GAP_S
         self._clear_looks_needed = clear_looks
-        self._looked_s = -math.inf
+        self.looked_s = -math.inf
+        self._face: Face | None = None
+        """The last usable look that was taken for this visit's own face."""
         self._usable_s = 0.0
         self._last_usable_s: float | None = None
         self._said_unknown = False
@@ -63,23 +65,30 @@ class Visit:
             gap = FIRST_GAP_S
         else:
             gap = min(self._gap_s, LONGEST_GAP_S / (3 if eager else 1))
-        return now - self._looked_s >= gap
+        return now - self.looked_s >= gap
+
+    def evidence_at(self, stretch: int) -> Evidence:
+        """What the next look is to be judged with."""
+        self.evidence.before_jump = None if self.person or self.sure(stretch) else self._face
+        return self.evidence
 
     def record(self, face: Face, verdict: Verdict, now: float, stretch: int) -> list[EventType]:
-        self._clear_looks_needed -= verdict.refusal != UNCLEAR
-        # A named face that fails a check is not hopeless: it has to be settled soon, one way or the other.
-        hopeless = self.real and not (self.person or verdict.refusal) and (verdict.score or 0) < SUPPORT
+        if verdict.same_face is not False:
+            self._clear_looks_needed -= verdict.refusal != UNCLEAR
+        # A face that fails a check is not hopeless: it has to be settled soon, one way or the other.
+        unsettled = self.person or verdict.refusal or verdict.same_face is False
+        hopeless = self.real and not unsettled and (verdict.score or 0) < SUPPORT
         self._gap_s = min(self._gap_s * (HOPELESS_GAP_GROWTH if hopeless else GAP_GROWTH), LONGEST_GAP_S)
-        self._looked_s, self._looked_stretch, self.refusal = now, stretch, verdict.refusal
+        self.looked_s, self._looked_stretch, self.refusal = now, stretch, verdict.refusal
         if verdict.refusal:
             self._last_usable_s = None
             return []
-        if self.person:
+        if self.person or verdict.same_face is False:
             self._recheck(face, verdict, stretch)
             return []
+        self._confirm(face, stretch)
         if verdict.person:
-            self.verdict, self.evidence.person = verdict, verdict.person
-            self._confirm(face, stretch)
+            self.verdict, self.evidence.person, self._gap_s = verdict, verdict.person, FIRST_GAP_S
             return ["recognized"]
         if self.verdict.person or self.verdict.score is None or (verdict.score or 0) > self.verdict.score:
             self.verdict = verdict
@@ -97,18 +106,19 @@ class Visit:
         return [] if said else ["unknown"]
 
     def _confirm(self, face: Face, stretch: int) -> None:
-        self.evidence.anchor, self._sure_stretch, self._failed_checks = face, stretch, 0
-        self._gap_s = FIRST_GAP_S
+        self._face, self._sure_stretch, self._failed_checks = face, stretch, 0
 
     def _recheck(self, face: Face, verdict: Verdict, stretch: int) -> None:
-        if verdict.sameness is None:
+        if verdict.same_face is None:
             return
         if verdict.person not in (None, self.person):
             self.replaced = True
-        elif verdict.sameness >= SAME_FACE:
+        elif verdict.same_face:
             self._confirm(face, stretch)
+            self._gap_s = FIRST_GAP_S
         else:
-            anchor = self.evidence.anchor or face
-            self._failed_checks += 1 if abs(assess(face).turn - assess(anchor).turn) < SAME_POSE else 1 / 3
+            if not self._failed_checks:
+                self._gap_s = FIRST_GAP_S * GAP_GROWTH
+            self._failed_checks += TURNED_CHECK if verdict.turned else 1
             jumped = stretch != self._sure_stretch
             self.replaced = self._failed_checks >= (FAILED_CHECKS if jumped else FAILED_CHECKS_WITHOUT_JUMP)

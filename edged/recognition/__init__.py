@@ -4,10 +4,9 @@ from edged.recognition.decision import Candidate, Verdict
 from edged.recognition.evidence import Evidence
 from edged.recognition.index import Index, Stage, Subject, TemplateLoader
 from edged.recognition.quality import UNCLEAR, Quality, assess, promise
-from edged.recognition.recogniser import SAME_FACE, SUPPORT, Recogniser
+from edged.recognition.recogniser import SUPPORT, Recogniser
 
 __all__ = [
-    "SAME_FACE",
     "SUPPORT",
     "UNCLEAR",
     "Candidate",

@@ -20,6 +20,14 @@ def threshold(people: int, false_match_rate: float, share: float = 1.0) -> float
     return math.log10(max(people, SMALLEST_GALLERY) / (false_match_rate * share))
 
 
+def recheck_threshold(false_match_rate: float, check: int) -> float:
+    """The score that keeps a name, at the n-th check since the face was last confirmed.
+
+    Whoever took the named person's place has two chances in each: that person's photos, and the anchor.
+    """
+    return -math.log10(false_match_rate * visit_share(check) / 2)
+
+
 @dataclass(frozen=True, slots=True)
 class Candidate:
     identity: Identity
@@ -40,8 +48,10 @@ class Verdict:
     """Why the quality gate refused the face."""
     veto: str | None = None
     """Why no score, however high, would give a name."""
-    sameness: float | None = None
-    """In a visit that has a name: the evidence that this is still that face."""
+    same_face: bool | None = None
+    """In a visit: whether this is still the face that it began with. None if that was not tested."""
+    turned: bool = False
+    """Whether the head has turned so far that this alone may fail that test."""
 
     @property
     def score(self) -> float | None:

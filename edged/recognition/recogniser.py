@@ -12,8 +12,8 @@ from edged.config import Config
 from edged.parallel import per_thread
 from edged.recognition.calibration import Calibration
 from edged.recognition.chain import MatcherFailed, Probes, Scores, run_chain
-from edged.recognition.decision import Candidate, Verdict, threshold, visit_share
-from edged.recognition.evidence import Evidence
+from edged.recognition.decision import Candidate, Verdict, recheck_threshold, threshold, visit_share
+from edged.recognition.evidence import Anchor, Evidence
 from edged.recognition.fusion import Fusion, paper_weights
 from edged.recognition.index import Index, Stage, Subject, TemplateLoader
 from edged.recognition.quality import UNCLEAR, assess
@@ -24,8 +24,9 @@ T = TypeVar("T")
 CANDIDATES = 5
 SUPPORT = 2.0
 """A score that backs a name without being enough for one: a stranger in a hundred reaches it."""
-SAME_FACE = 3.0
-"""The score that keeps a name in a re-check, where there is only one person to compare with."""
+OTHER_FACE = 1.5
+"""Two looks that score less against each other are taken for two people: 99 in 100 such pairs do."""
+SAME_POSE = 0.3
 
 
 class Weighed(NamedTuple):
@@ -156,12 +157,44 @@ class Recogniser:
     def _judge_visit(self, blank: Verdict, face: Face, index: Index, evidence: Evidence) -> Verdict:
         best, look, share = self.weigh(face, index, evidence)
         verdict = replace(blank, threshold=self._threshold(index, share))
+        verdict = self._decide(verdict, best, look, index)
         if evidence.person:
-            sameness = float(look.fused[index.row_of[evidence.person.id]])
-            if sameness < SAME_FACE and evidence.anchor:
-                sameness = max(sameness, self.likeness(face, evidence.anchor))
-            verdict = replace(verdict, sameness=sameness)
-        return self._decide(verdict, best, look, index)
+            own = float(look.fused[index.row_of[evidence.person.id]])
+            named = evidence.anchor.face if evidence.anchor else face
+            turned = (
+                self._too_turned(face, named) and abs(assess(face).turn - assess(named).turn) >= SAME_POSE
+            )
+            same = self._recheck(Anchor(face, evidence.person.id, own), index, evidence)
+            return replace(verdict, same_face=same, turned=turned)
+        same_face = self._same_face(face, evidence.before_jump) if evidence.before_jump else None
+        if verdict.candidates and same_face is not False:
+            first = verdict.candidates[0]
+            evidence.offer(Anchor(face, first.identity.id, first.look_score), names=bool(verdict.person))
+        return replace(verdict, same_face=same_face)
+
+    def _too_turned(self, *faces: Face) -> bool:
+        return any(abs(assess(face).turn) > self.stages[self.fusion.lead].matcher.max_turn for face in faces)
+
+    def _same_face(self, face: Face, earlier: Face) -> bool | None:
+        """None if the matcher might tell them apart by their pose alone."""
+        if self._too_turned(face, earlier):
+            return None
+        likeness = self.likeness(face, earlier)
+        return None if likeness is None else likeness >= OTHER_FACE
+
+    def _recheck(self, look: Anchor, index: Index, evidence: Evidence) -> bool:
+        """Whether a look keeps the visit's name."""
+        evidence.checks += 1
+        needed = recheck_threshold(self.decision.false_match_rate, evidence.checks)
+        same = look.score >= needed
+        if not same and evidence.anchor:
+            same = (self.likeness(look.face, evidence.anchor.face) or 0) >= needed
+        if same:
+            evidence.checks = 0
+            # A face always matches itself, so a stranger who became the anchor would keep the name for good.
+            if look.score >= (self._threshold(index, visit_share(1)) or np.inf):
+                evidence.anchor = look
+        return same
 
     def _pool(self, face: Face, evidence: Evidence) -> Probes | None:
         """The visit's looks as one probe, or None if no stage can combine them."""
@@ -173,15 +206,15 @@ class Recogniser:
             return None
         return [own if probe is None else probe for probe, own in zip(pooled, self.probes(face), strict=True)]
 
-    def likeness(self, face: Face, other: Face) -> float:
-        """The strongest stage's calibrated score between two faces; 0 if it cannot say."""
+    def likeness(self, face: Face, other: Face) -> float | None:
+        """The strongest stage's calibrated score between two faces; None if it cannot say."""
         stage, curve = self.stages[self.fusion.lead], self.fusion.curves[self.fusion.lead]
         probe = self.probes(face)[self.fusion.lead]
         template = other.once(
             ("enrolled", stage.fingerprint), lambda: _call(stage, stage.matcher.enrol, other)
         )
         if curve is None or probe is None or template is None:
-            return 0.0
+            return None
         raw = _call(stage, lambda: stage.matcher.score(probe, stage.matcher.index([template])))
         return float(curve(raw)[0])
 

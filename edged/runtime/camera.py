@@ -14,6 +14,11 @@ from edged.troubles import SHOWN_S, Troubles
 
 _IDLE_S = 0.25
 _MOST_STUCK_THREADS = 3
+CROWD = 32
+CROWDED = (
+    f"{CROWD} or more faces are in view, so the smaller ones are looked at late or not at all; "
+    "if they are pictures, cover them with the camera's `ignore`"
+)
 
 
 class Camera:
@@ -32,6 +37,7 @@ class Camera:
         """`on_step` gets a frame's events with it; `on_event` gets those that no frame caused."""
         self.options, self.feed = options, feed
         self._part, self._troubles, self._hang_s = f"pipeline {name}", troubles, hang_s
+        self._view_part = f"view {name}"
         self._build, self._on_step, self._on_event = build, on_step, on_event
         self._threads: list[threading.Thread] = []
         self._thread: threading.Thread | None = None
@@ -104,6 +110,8 @@ class Camera:
             step = pipeline.step(frame) if self.options.continuous else pipeline.still(frame)
             if self._wanted():
                 self.newest = step
+                if len(step.sightings) >= CROWD and self.options.continuous:
+                    self._troubles.report(self._view_part, CROWDED, for_s=SHOWN_S)
                 self._note(step.events)
                 self._on_step(step)
             sound = pipeline

@@ -2,10 +2,13 @@ import pytest
 
 from edged.bench.footage import Player
 from edged.config import parse_config
+from edged.config.files import PROFILES
 
 
-@pytest.fixture(scope="session")
-def player(faces, tmp_path_factory):
-    """The classic profile, with s5 and s10 enrolled."""
-    player = Player(parse_config({}, tmp_path_factory.mktemp("pipeline")))
+@pytest.fixture(scope="session", params=list(PROFILES))
+def player(request, faces, tmp_path_factory):
+    """Each profile, with photos 1 to 3 of s5 and s10 enrolled."""
+    if request.param == "neural":
+        request.getfixturevalue("models")
+    player = Player(parse_config(PROFILES[request.param], tmp_path_factory.mktemp("pipeline")))
     return player.enrol({person: [faces.photo(person, n) for n in (1, 2, 3)] for person in ("s5", "s10")})

@@ -15,6 +15,8 @@ def unit(vectors: Floats) -> Floats:
 
 
 class EmbeddingMatcher(Matcher[IndexT]):
+    max_turn = 0.9
+
     @abstractmethod
     def crop(self, face: Face) -> Pixels: ...
 
