@@ -40,6 +40,8 @@ class Track:
     """When it last moved or changed."""
     fit: float = 0.0
     """The correlation in the last frame."""
+    missed: bool = False
+    """Whether the last frame lacked it."""
     resting: bool = False
     """Set while correlation alone follows it, and it is not looked at."""
     stretch: int = 0
@@ -83,6 +85,8 @@ class Tracker:
         self.tracks = [
             track for track in self.tracks if track.seen_s == self._followed_s or self._recent(track, now)
         ]
+        for track in self.tracks:
+            track.missed = track.seen_s != self._followed_s
         self._followed_s = now
         largest = sorted(self.tracks, key=lambda track: -track.box.area)[:ALWAYS_AWAKE]
         for track in sorted(self.tracks, key=lambda track: -track.detected_s):
@@ -102,15 +106,15 @@ class Tracker:
         now, bgr = frame.monotonic_s, frame.bgr
         fit, box = locate(track.patch, surroundings(bgr, track.box), track.box)
         since_s = now - track.detected_s
-        jumped = fit < SMOOTH_FIT or fit < min(STEADY_FIT, track.fit - SUDDEN_DROP)
+        jumped = track.missed or fit < SMOOTH_FIT or fit < min(STEADY_FIT, track.fit - SUDDEN_DROP)
         track.fit = fit
-        if fit < REST_FIT or box != track.box:
+        if jumped or fit < REST_FIT or box != track.box:
             track.moved_s = now
         track.resting = may_rest and now - track.moved_s >= REST_AFTER_S and since_s < REST_S
         if track.resting:
             track.seen_s = now
             return
-        if needs_face or fit < STEADY_FIT or since_s >= DETECT_EVERY_S:
+        if needs_face or jumped or fit < STEADY_FIT or since_s >= DETECT_EVERY_S:
             guess = box if fit >= HOLD_FIT else track.box
             (x, y), (old_x, old_y) = guess.centre, track.face.box.centre
             face = self._detector.follow(bgr, track.face.placed(bgr, round(x - old_x), round(y - old_y)))
