@@ -100,7 +100,7 @@ class Database:
                 # SQLite would go on with a deleted file, and with its cached pages of an emptied one.
                 elif self.replaced:
                     raise self.damaged("it was deleted or replaced while in use")
-                elif self.path and not self.path.stat().st_size:
+                elif self.path and self._format and not self.path.stat().st_size:
                     raise self.damaged("it is empty")
                 yield self._connection
 

@@ -56,3 +56,51 @@ def test_old_entries_are_dropped_and_do_not_come_back(bench):
     b.audit.prune(keep_days=90)
     for log in (b.audit, AuditLog(b.gallery)):
         assert [entry.what for entry in log.entries()] == ["signed in"]
+
+
+def kept(log):
+    return [entry.detail for entry in log.entries(1000)]
+
+
+def pass_days(b, days):
+    for _ in range(days):
+        b.clock.start += timedelta(days=1)
+        b.audit.prune(keep_days=90)
+
+
+@pytest.mark.parametrize("pruned_before", [True, False])
+@pytest.mark.parametrize("wrong_by_days", [365, 30, -9000])
+def test_a_wrong_clock_erases_nothing(bench, wrong_by_days, pruned_before):
+    b = bench()
+    for day in ("first", "last"):
+        b.clock.start += timedelta(days=80)
+        b.audit.change("web:ada", "signed in", day)
+    if pruned_before:
+        b.audit.prune(keep_days=90)
+    b.clock.start += timedelta(days=wrong_by_days)
+    for _ in range(2):
+        b.audit.prune(keep_days=90)
+        b.audit.change("web:ada", "signed in", "meanwhile")
+    b.clock.start -= timedelta(days=wrong_by_days)
+    b.audit.prune(keep_days=90)
+    assert sorted(kept(b.audit)) == ["first", "last", "meanwhile", "meanwhile"]
+
+
+def test_entries_expire_by_the_time_that_the_node_has_seen_pass(bench):
+    b = bench()
+    b.audit.change("web:ada", "signed in", "before")
+    pass_days(b, 50)
+    b.clock.start += timedelta(days=365)
+    b.audit.prune(keep_days=90)
+    b.audit.change("web:ada", "signed in", "after")
+    for days, left in [(39, ["after", "before"]), (2, ["after"]), (48, ["after"]), (2, [])]:
+        pass_days(b, days)
+        assert kept(b.audit) == left
+
+
+def test_a_lockout_that_began_under_a_wrong_clock_ends_within_a_day(bench):
+    b = bench()
+    ada, now = b.enrol(), b.clock.now()
+    b.store.count_wrong_pin(ada, now + timedelta(days=365), attempts=1, lockout_s=60)
+    assert b.store.locked_out(ada, now)
+    assert not b.store.locked_out(ada, now + timedelta(hours=25))

@@ -84,7 +84,7 @@ class Site:
 
 
 @contextmanager
-def running(folder, web=(), door=(), **tables):
+def running(folder, web=(), door=(), signed_in=True, **tables):
     scene = Scene()
     defaults = {
         "node": "porch",
@@ -99,6 +99,9 @@ def running(folder, web=(), door=(), **tables):
     with ExitStack() as stack:
         node = stack.enter_context(Node(parse_config(defaults | tables, folder)))
         service = node.services["web"]
+        if not signed_in:
+            yield Site(node, scene, None)
+            return
         service.console.accounts.set_password("admin", PASSWORD)
         token = service.console.accounts.issue("api", "tests")
         headers = {"Authorization": f"Bearer {token}"}
