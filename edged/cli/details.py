@@ -10,7 +10,7 @@ import typer
 from edged.errors import UserError
 
 if TYPE_CHECKING:
-    from edged.gallery import Gallery
+    from edged.gallery import Gallery, Person
 
 ExternalId = Annotated[
     str | None,
@@ -29,6 +29,10 @@ Expires = Annotated[
 Consent = Annotated[
     str | None, typer.Option(metavar="NOTE", help="How and when they agreed; `withdrawn` stops recognition.")
 ]
+OnePerson = Annotated[
+    str | None,
+    typer.Option("--person", metavar="NAME", help="Only this person: a name, an external id or an id."),
+]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 
@@ -40,13 +44,25 @@ def confirm(question: str, yes: bool) -> None:
         raise UserError("Nothing was changed. To go on without being asked, add --yes.") from None
 
 
+def one_person(gallery: Gallery, name: str | None, external_id: str | None) -> Person | None:
+    """Whom --person and --id mean. None only if neither was given: an empty name is not everyone."""
+    if name is not None:
+        return gallery.find(name, external_id)
+    return None if external_id is None else gallery.find(external_id)
+
+
+def group_names(typed: list[str] | None) -> list[str]:
+    from edged.gallery.roster.cells import items
+
+    return items(",".join(typed or ()))
+
+
 def given(groups: list[str] | None, expires: str | None, consent: str | None) -> dict[str, Any]:
     from edged.gallery import parse_expiry
-    from edged.gallery.roster.cells import items
 
     details: dict[str, Any] = {}
     if groups:
-        details["groups"] = items(",".join(groups))
+        details["groups"] = group_names(groups)
     if expires is not None:
         details["expires"] = parse_expiry(expires)
     if consent is not None:

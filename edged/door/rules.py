@@ -44,7 +44,7 @@ def meaning(rule: Rule, people: Sequence[Person]) -> Meaning:
 def renaming_effects(
     doors: Mapping[str, DoorOptions], gallery: Gallery, person: Person, details: Mapping[str, Any]
 ) -> list[str]:
-    """A sentence for each entry of an `allow` that would mean someone else after this new name or external id.
+    """A sentence for each entry of an `allow` whose meaning this new name or external id would change.
 
     `doors` is the config's; of `details`, only `name` and `external_id` are read.
     """

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from edged.gallery.text import fold, unaccented
+
 YES = frozenset(
     {"yes", "y", "true", "t", "1", "x", "on", "✓", "✔", "☑", "✅", "ja", "oui", "sí", "wahr", "vrai"}
 )
@@ -46,8 +48,7 @@ def agrees(note: str) -> bool | None:
     word = re.sub(r"[.,]0+$|[.!\ufe0f]+$", "", unicodedata.normalize("NFKC", note).casefold().strip())
     if word in YES | NO:
         return word in YES
-    letters = (c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
-    text = " ".join(re.sub(r"[-‐–—_]", " ", "".join(letters)).replace("’", "'").split())
+    text = fold(re.sub(r"[-‐–—_]", " ", unaccented(word)))
     if _REFUSES.search(_HARMLESS.sub(" ", text)):
         return False
     if not _DOUBTS.search(text) and (_AGREES.search(text) or _DATE.fullmatch(text)):

@@ -47,11 +47,21 @@ class Directory:
             raise UserError(f"several people have this name: {labels}. Say which by their external id.")
         return namesakes[0] if namesakes else None
 
+    def lookup(self, text: str, external_id: str | None) -> Person | None:
+        """As `match`, but `text` may also be an id or an external id."""
+        if external_id:
+            return self.holding(external_id)
+        named, holder = self.match(text, None), self.by_id.get(text) or self.holding(text)
+        if named and holder and named.id != holder.id:
+            raise UserError(
+                f"'{named.name}' is one person's name and the id of {holder.label}. "
+                f"Say {named.id} for the first, or {holder.id} for the second."
+            )
+        return named or holder
+
     def find(self, text: str, external_id: str | None) -> Person:
-        """As `match`, but `text` may also be an id or an external id, and the person has to exist."""
-        person = self.match(text, external_id)
-        if person is None and not external_id:
-            person = self.by_id.get(text) or self.holding(text)
+        """As `lookup`, but the person has to exist."""
+        person = self.lookup(text, external_id)
         if person is not None and (not external_id or person in self.named(text)):
             return person
         if external_id:

@@ -10,9 +10,9 @@ from edged.gallery.consent import agrees
 from edged.gallery.kinship import belonging, plausible_pairs
 from edged.gallery.person import MAX_PHOTOS, Person
 from edged.gallery.photo import Photo
-from edged.gallery.shots import Refusal, Refused, Shot
+from edged.gallery.shots import Place, Refusal, Refused, Shot
 from edged.gallery.templates import Entry
-from edged.gallery.text import same_name
+from edged.gallery.text import same_name, similar_names
 from edged.gallery.watchlist import Watchlist
 from edged.parallel import parallel_map
 from edged.recognition import Candidate, Index, Subject, assess
@@ -26,6 +26,7 @@ WAVE = 48
 @dataclass(frozen=True, slots=True)
 class Applicant:
     name: str
+    """Or, for someone already enrolled, their external id."""
     shots: Sequence[Shot] = ()
     external_id: str | None = None
     person_id: str | None = None
@@ -42,6 +43,8 @@ class Outcome(NamedTuple):
     refusal: Refusal | None = None
     other_id: str | None = None
     """Whom it shows, if it was refused as someone else's."""
+    faces: tuple[Place, ...] = ()
+    """If it was refused for several faces: where face 1, face 2 and so on are."""
 
 
 class Enrolment(NamedTuple):
@@ -66,6 +69,8 @@ class _Ready(NamedTuple):
     templates: list[Entry]
     candidates: tuple[Candidate, ...]
     """Among those enrolled before this wave."""
+    replaces: tuple[str, ...] = ()
+    """The keys of other faces that were cut from the same picture for this person."""
 
 
 class Enroller:
@@ -108,10 +113,17 @@ class _Wave:
             if (person := self._gallery.get(applicant.person_id)) is None:
                 raise UserError("this person has been removed")
             return person
-        person = self._gallery.match(applicant.name, applicant.external_id)
-        if person is not None and not same_name(person.name, applicant.name):
+        person = self._gallery.lookup(applicant.name, applicant.external_id)
+        if person is not None and applicant.external_id and not same_name(person.name, applicant.name):
             raise UserError(f"the external id {person.external_id} already belongs to {person.name}")
         return person
+
+    def _cut_from(self, source: str, person: Person | None) -> list[Photo]:
+        if person is None or person.id not in self._gallery.owners_of(source):
+            return []
+        return [
+            photo for photo in map(self._gallery.photo, person.photos) if photo and photo.source == source
+        ]
 
     def _prepare(self, applicant: Applicant, shot: Shot) -> _Ready | Outcome:
         """The slow part, which runs on all cores."""
@@ -120,21 +132,25 @@ class _Wave:
             note = applicant.details.get("consent") or (person and person.consent)
             if note and agrees(note) is False:
                 raise UserError(f"not enrolled, since their consent note says '{note}'")
-            if person is not None and person.id in self._gallery.owners_of(source):
+            earlier = self._cut_from(source, person)
+            if earlier and self._face is None:
                 return Outcome(shot.label, "unchanged")
             photo = shot.crop(source, self._recogniser, self._force, self._face)
+            if any((photo.jpeg, photo.box) == (other.jpeg, other.box) for other in earlier):
+                return Outcome(shot.label, "unchanged")
         except Refused as refused:
-            return Outcome(shot.label, "refused", str(refused), refused.refusal)
+            return Outcome(shot.label, "refused", str(refused), refused.refusal, faces=refused.faces)
         except UserError as error:
             return Outcome(shot.label, "failed", str(error))
         face = photo.face(self._recogniser)  # From the stored crop, so that a rebuild gives the same.
         templates = self._watchlist.templates_of(photo.key, face, self._recogniser.stages)
+        ready = _Ready(photo, face, templates, (), tuple(other.key for other in earlier))
         if not self._checks_identity:
-            return _Ready(photo, face, templates, ())
+            return ready
         if self._earlier is None:
             self._watchlist.refresh()
             self._earlier = self._watchlist.index
-        return _Ready(photo, face, templates, self._recogniser.judge(face, self._earlier).candidates)
+        return ready._replace(candidates=self._recogniser.judge(face, self._earlier).candidates)
 
     def _admit(self, applicant: Applicant, prepared: list[_Ready | Outcome]) -> Enrolment:
         try:
@@ -147,12 +163,13 @@ class _Wave:
             return Enrolment(None, False, [], str(error))
         outcomes, accepted = self._sift(old, applicant.shots, prepared)
         photos = [ready.photo for ready in accepted]
-        renamed = old is not None and not same_name(old.name, details.get("name", old.name))
-        if old and renamed and any(o.refusal in ("someone else", "different person") for o in outcomes):
-            # Most likely an id given out twice: the old face must not get the new name's groups.
-            return Enrolment(old, False, [], f"this is the id of {old.label}, but the photo is not theirs")
+        if old and (doubt := self._reused_id(old, details.get("name", old.name), outcomes, accepted)):
+            return Enrolment(old, False, [], f"this is the id of {old.label}, but {doubt}")
         if old is not None:
-            person = self._gallery.update(old.id, photos, actor=self._actor, **details)
+            with self._gallery.transaction():
+                for key in (key for ready in accepted for key in ready.replaces):
+                    self._gallery.remove_photo(old.id, key, actor=self._actor)
+                person = self._gallery.update(old.id, photos, actor=self._actor, **details)
         elif photos or not applicant.shots:
             person = self._gallery.add(photos, actor=self._actor, **details)
         else:
@@ -164,17 +181,36 @@ class _Wave:
             self._newcomers[person.id] = Subject(person.identity, person.photos)
         return Enrolment(person, old is None, outcomes, before=old)
 
+    def _reused_id(
+        self, old: Person, name: str, outcomes: list[Outcome], accepted: list[_Ready]
+    ) -> str | None:
+        """Why the id may have passed to someone else, whose groups the old face must not get."""
+        if same_name(old.name, name):
+            return None
+        if any(outcome.refusal in ("someone else", "different person") for outcome in outcomes):
+            return "the photo is not theirs"
+        if similar_names(old.name, name) or not (old.photos or old.pin_hash):
+            return None
+        shown = (self._best(ready.candidates) for ready in accepted)
+        if old.id in shown or any(outcome.status == "unchanged" for outcome in outcomes):
+            return None
+        return (
+            "the name is quite another and no photo shows that it is them; "
+            "if it is, use `edged people rename`, and if not, `edged people remove` or another id"
+        )
+
     def _sift(
         self, person: Person | None, shots: Sequence[Shot], prepared: list[_Ready | Outcome]
     ) -> tuple[list[Outcome], list[_Ready]]:
-        known = person.photos if person else ()
+        replaced = {key for ready in prepared if isinstance(ready, _Ready) for key in ready.replaces}
+        known = [key for key in (person.photos if person else ()) if key not in replaced]
         outcomes: list[Outcome] = []
         accepted: dict[int, _Ready] = {}
         for number, (shot, ready) in enumerate(zip(shots, prepared, strict=True)):
             if isinstance(ready, Outcome):
                 outcomes.append(ready)
             elif any(ready.photo.source == other.photo.source for other in accepted.values()) or (
-                person and person.id in self._gallery.owners_of(ready.photo.source)
+                not ready.replaces and self._cut_from(ready.photo.source, person)
             ):
                 outcomes.append(Outcome(shot.label, "unchanged"))
             elif len(known) + len(accepted) >= MAX_PHOTOS:
@@ -200,11 +236,17 @@ class _Wave:
             return None
         self._recent = self._recogniser.index(list(self._newcomers.values()), self._load, self._recent)
         candidates = ready.candidates + self._recogniser.judge(ready.face, self._recent).candidates
-        best = max(candidates, key=lambda candidate: candidate.score, default=None)
-        people = len(self._earlier.people) + len(self._newcomers)
-        if best is None or best.score < threshold(people, self._recogniser.decision.false_match_rate):
+        best = self._best(candidates)
+        return None if best is None or (person and best == person.id) else self._gallery.get(best)
+
+    def _best(self, candidates: Sequence[Candidate]) -> str | None:
+        """The id of whoever a camera would name."""
+        if self._earlier is None or not candidates:
             return None
-        return None if person and best.identity.id == person.id else self._gallery.get(best.identity.id)
+        best = max(candidates, key=lambda candidate: candidate.score)
+        people = len(self._earlier.people) + len(self._newcomers)
+        named = best.score >= threshold(people, self._recogniser.decision.false_match_rate)
+        return best.identity.id if named else None
 
     def _outsiders(self, known: Sequence[str], accepted: Mapping[int, _Ready]) -> list[int]:
         if not self._checks_identity or not accepted or len(known) + len(accepted) < 2:

@@ -49,7 +49,7 @@ def _moment(day: date, clock: re.Match[str] | None, zone: tzinfo | None) -> date
     of_day = time(hours, int(minute), int(second or 0))
     if offset is not None:
         zone = timezone.utc if offset in ("z", "utc") else datetime.strptime(offset, "%z").tzinfo
-    elif of_day == time():  # Spreadsheets add 00:00 to plain dates.
+    elif clock is None:
         day += timedelta(days=1)
     return datetime.combine(day, of_day, zone).astimezone(timezone.utc)
 
@@ -63,7 +63,9 @@ def parse_expiry(text: str, order: DateOrder | None = None, zone: tzinfo | None 
         r"[3-7]\d{4}([.,]\d+)?", text
     ):  # a spreadsheet's day count, when the cell lost its format
         seconds = round(float(text.replace(",", ".")) * 86_400)
-        text = f"{datetime.combine(_SERIAL_ZERO, time()) + timedelta(seconds=seconds)}"
+        text = f"{datetime.combine(_SERIAL_ZERO, time()) + timedelta(seconds=seconds)}".removesuffix(
+            " 00:00:00"
+        )
     clock = _TIME.search(text[:100])
     try:
         day = _day(text[: clock.start()] if clock else text, order)
@@ -74,3 +76,12 @@ def parse_expiry(text: str, order: DateOrder | None = None, zone: tzinfo | None 
         return _moment(day, clock, zone)
     except (ValueError, OverflowError):
         raise UserError(f"{text[:40]!r} is not a date; write YYYY-MM-DD, with HH:MM if needed") from None
+
+
+def written_expiry(expires: datetime, zone: tzinfo | None = None) -> str:
+    """As `parse_expiry` reads it back: the last day or, if access ends during a day, the moment."""
+    local = expires.astimezone(zone)
+    if local.time() == time():
+        return f"{local.date() - timedelta(days=1)}"
+    repeated = local.replace(tzinfo=zone, fold=0).astimezone(timezone.utc) != expires  # when clocks go back
+    return f"{local:%Y-%m-%d %H:%M:%S}".removesuffix(":00") + f"{local:%z}" * repeated

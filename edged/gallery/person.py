@@ -1,7 +1,7 @@
 """A person's record, as it is stored, exported and sent to a fleet."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from typing import Any, TypedDict
@@ -119,3 +119,7 @@ class Person:
         if person.withdrawn and details.get("enabled"):
             raise UserError(f"{self.label} withdrew consent; record their new consent before enabling them")
         return person
+
+
+Check = Callable[[Person, Mapping[str, Any]], None]
+"""Raises `UserError` if the person must not be given these details."""

@@ -18,6 +18,9 @@ class Line(NamedTuple):
     def failed(self) -> bool:
         return self.partly_failed or self.status == "failed"
 
+    def noting(self, *notes: str) -> "Line":
+        return self._replace(detail="; ".join(filter(None, (self.detail, *notes))))
+
     def __str__(self) -> str:
         text = ": ".join(filter(None, (self.where, self.who, self.status)))
         return f"{text} ({self.detail})" if self.detail else text
@@ -36,4 +39,5 @@ def difference(old: Person | None, new: Person) -> str:
 
 def line_for(where: str, old: Person | None, new: Person) -> Line:
     changes = difference(old, new)
-    return Line(where, new.label, "added" if old is None else "updated" if changes else "unchanged", changes)
+    line = Line(where, new.label, "added" if old is None else "updated" if changes else "unchanged", changes)
+    return line.noting("no consent, so disabled and not recognised" * new.withdrawn)

@@ -16,14 +16,17 @@ SIMILAR_SIZE = 0.6
 GLANCE_PX = 720
 
 Refusal = Literal["no face", "several faces", "someone else", "different person"]
+Place = tuple[float, float, float, float]
+"""A face's x, y, width and height, as shares of the picture's width and height."""
 
 
 class Refused(UserError):
     """A photo that can be enrolled only by override."""
 
-    def __init__(self, refusal: Refusal, reason: str) -> None:
+    def __init__(self, refusal: Refusal, reason: str, faces: tuple[Place, ...] = ()) -> None:
         super().__init__(reason)
         self.refusal: Refusal = refusal
+        self.faces = faces
 
 
 class Shot(NamedTuple):
@@ -81,15 +84,25 @@ def _searched(picture: Path | bytes, recogniser: Recogniser, glance: bool) -> tu
     return bgr, recogniser.find_faces(bgr)
 
 
+def _from_the_left(faces: list[Face]) -> list[Face]:
+    return sorted(faces, key=lambda face: face.box.centre)
+
+
+def _place(face: Face) -> Place:
+    (height, width), (x, y, w, h) = face.bgr.shape[:2], face.box
+    return x / width, y / height, w / width, h / height
+
+
 def _chosen(faces: list[Face], force: bool, number: int | None) -> Face:
+    similar = _from_the_left(rivals(faces))
     if number is not None:
         if not 1 <= number <= len(faces):
             raise UserError(f"there is no face {number}: it shows {len(faces)}")
-        return sorted(faces, key=lambda face: face.box.centre)[number - 1]
-    if len(rivals(faces)) > 1 and not force:
-        places = ", ".join(
-            f"{number} at x={face.box.centre[0]:.0f}"
-            for number, face in enumerate(sorted(faces, key=lambda face: face.box.centre), 1)
-        )
-        raise Refused("several faces", f"it shows {len(rivals(faces))} faces of similar size (face {places})")
+        # The faces that a refusal counts come first, so that a bystander does not shift their numbers.
+        first = similar if len(similar) > 1 else []
+        return (first + _from_the_left(faces[len(first) :]))[number - 1]
+    if len(similar) > 1 and not force:
+        places = ", ".join(f"{n} at x={face.box.centre[0]:.0f}" for n, face in enumerate(similar, 1))
+        reason = f"it shows {len(similar)} faces of similar size (face {places})"
+        raise Refused("several faces", reason, tuple(map(_place, similar)))
     return faces[0]

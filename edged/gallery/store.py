@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 from edged.api import UserError, new_id
 from edged.gallery.database import MARGIN, Database, expected
 from edged.gallery.directory import Directory
+from edged.gallery.erased import erasure_marks
 from edged.gallery.ownership import hand_over
 from edged.gallery.person import Person
 from edged.gallery.photo import Photo
@@ -175,6 +176,11 @@ class Gallery:
         with self._current() as directory:
             return directory.match(name, external_id)
 
+    def lookup(self, text: str, external_id: str | None = None) -> Person | None:
+        """As `match`, but `text` may also be an id or an external id."""
+        with self._current() as directory:
+            return directory.lookup(text, external_id)
+
     def find(self, text: str, external_id: str | None = None) -> Person:
         """The person with this name, id or external id."""
         with self._current() as directory:
@@ -276,7 +282,14 @@ class Gallery:
         """Erase the person's record, crops and templates from every file."""
         with self._db.write() as db, self._current() as directory:
             self.check_editable()
-            self._delete(db, _present(directory.by_id.get(person_id)), actor)
+            person = _present(directory.by_id.get(person_id))
+            sources = [
+                row[0]
+                for key in person.photos
+                for row in db.execute("SELECT source FROM photos WHERE key = ?", (key,))
+            ]
+            self.store_settings(**erasure_marks(self.setting, person, sources))
+            self._delete(db, person, actor)
         self.finish_erasing()
 
     def mirror(

@@ -1,6 +1,8 @@
 """Names and other text, as people type them."""
 
+import re
 import unicodedata
+from difflib import SequenceMatcher
 
 from edged.api import UserError
 
@@ -36,6 +38,18 @@ def fold(text: str) -> str:
 
 def same_name(one: str, other: str) -> bool:
     return fold(one) == fold(other)
+
+
+def unaccented(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+
+
+def similar_names(one: str, other: str) -> bool:
+    """Whether one could be the other, shortened, corrected or changed by a marriage."""
+    words, others = (re.findall(r"\w+", unaccented(fold(name))) for name in (one, other))
+    if any(len(word) > 2 and not word.isdigit() and word in others for word in words):
+        return True
+    return SequenceMatcher(None, " ".join(words), " ".join(others)).ratio() >= 0.8  # one slip in five letters
 
 
 def printable(text: object) -> str:

@@ -1,13 +1,14 @@
 """Exports: JSON Lines, a header and then one person a line, so that neither side holds more than one."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import IO
 
 from edged.api import UserError, load_photo, new_id
+from edged.gallery.erased import was_erased
 from edged.gallery.parcel import MAX_PARCEL_BYTES, Parcel
-from edged.gallery.person import Person
+from edged.gallery.person import Check, Person
 from edged.gallery.photo import MAX_CROP_PIXELS
 from edged.gallery.report import Line, line_for
 from edged.gallery.store import Gallery
@@ -18,9 +19,9 @@ MAX_PEOPLE = 100_000
 _END = b'{"end": true}'
 
 
-def write_export(gallery: Gallery, file: IO[bytes]) -> int:
-    """Returns how many people it holds."""
-    people, written = gallery.people(), 0
+def write_export(gallery: Gallery, file: IO[bytes], people: Sequence[Person] | None = None) -> int:
+    """Of these people, or of everyone. Returns how many it holds."""
+    people, written = gallery.people() if people is None else people, 0
     file.write(json.dumps({"edged_export": FORMAT, "people": len(people)}).encode() + b"\n")
     for listed in people:
         while (person := gallery.get(listed.id)) and (parcel := Parcel.of(person, gallery)) is None:
@@ -63,7 +64,7 @@ def _counterpart(gallery: Gallery, parcel: Parcel) -> Person | None:
     return same[0] if same else None
 
 
-def import_people(gallery: Gallery, file: IO[bytes], expected: int) -> Iterator[Line]:
+def import_people(gallery: Gallery, file: IO[bytes], expected: int, check_renaming: Check) -> Iterator[Line]:
     """After `read_header`. People already here take the export's details and gain its photos."""
     gallery.check_editable()
     for number in range(2, expected + 3):
@@ -82,6 +83,10 @@ def import_people(gallery: Gallery, file: IO[bytes], expected: int) -> Iterator[
                     raise UserError("damaged (a face lies outside its crop)")
             photos = [replace(photo, key=new_id()) for photo in fresh]
             details = parcel.person.details()
+            if old is not None:
+                check_renaming(old, details)
+                if old.withdrawn:  # The export may be older than the withdrawal.
+                    details, photos = details | {"consent": old.consent}, []
             gallery.check_details(
                 old, {**details, "photos": (*(old.photos if old else ()), *(p.key for p in photos))}
             )
@@ -91,7 +96,9 @@ def import_people(gallery: Gallery, file: IO[bytes], expected: int) -> Iterator[
                 return
             continue
         if old is None:
-            yield line_for(where, None, gallery.add(photos, person_id=parcel.person.id, **details))
+            person = gallery.add(photos, person_id=parcel.person.id, **details)
+            erased = was_erased(gallery.setting, person.name, person.external_id, [p.source for p in photos])
+            yield line_for(where, None, person).noting("they had been erased here" * erased)
         else:
             yield line_for(where, old, gallery.update(old.id, photos, **details))
     yield Line("", "", "failed", "the export is cut short or was edited; some people may be missing")

@@ -3,16 +3,21 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timezone
 from pathlib import Path
+from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from edged.api import UserError
+from edged.cli.commands.people import set_details
 from edged.gallery import Gallery, parse_expiry
+from edged.gallery.expiry import written_expiry
 
 
 @pytest.fixture
@@ -145,7 +150,7 @@ BERLIN = ZoneInfo("Europe/Berlin")
 @pytest.mark.parametrize(
     "text",
     ["2027-06-30", "2027/6/30", "30.06.2027", "6/30/27", "30 June 2027", "Jun 30th, 2027", "30-Jun-27",
-     "46568", "20270630", "2027-06-30 00:00:00", "6/30/2027 12:00 AM", "2027-06-30T22:00:00Z",
+     "46568", "20270630", "2027-07-01 00:00:00", "1 July 2027 12:00 AM", "2027-06-30T22:00:00Z",
      "2027-07-01 00:00+02:00"],
 )  # fmt: skip
 def test_a_date_lasts_to_the_end_of_its_day(text):
@@ -166,3 +171,83 @@ def test_any_text_is_a_date_or_a_clear_error(text):
         assert "date" in str(error)
     else:
         assert moment is None or moment.utcoffset() is not None
+
+
+@example(int(datetime(2027, 10, 31, 1, 30, tzinfo=timezone.utc).timestamp()))  # the hour that comes twice
+@example(int(datetime(2027, 7, 1, tzinfo=BERLIN).timestamp()))
+@given(st.integers(10**9, 4 * 10**9))
+def test_an_expiry_is_printed_in_a_form_that_means_the_same_when_typed(seconds):
+    moment = datetime.fromtimestamp(seconds, timezone.utc)
+    assert parse_expiry(written_expiry(moment, BERLIN), zone=BERLIN) == moment
+
+
+def test_a_last_day_is_listed_as_it_was_given(edged, ada):
+    assert "expires 2090-06-30\n" in edged("people", "set", "Ada", "--expires", "2090-06-30").out
+
+
+def test_groups_added_at_the_same_time_are_all_kept(edged, ada):
+    context, groups = SimpleNamespace(obj=edged.config), [f"g{n}" for n in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda group: set_details(context, "Ada", add_group=[group]), groups))
+    assert edged.people()[0]["groups"] == [*groups, "staff"]
+
+
+DOOR = """[camera.front]
+url = "rtsp://camera.invalid/sub"
+[door.main]
+camera = "front"
+allow = ["Ada", "Eve", "staff"]
+without_liveness = true
+"""
+
+
+def test_a_new_name_changes_nobodys_access_unasked(edged, ada):
+    edged.config.write_text(edged.config.read_text() + DOOR)
+    (roster := edged.folder / "roster.csv").write_text("name,id\nAda King,007\nBo,2\n")
+    assert "Ada (007) would lose" in edged("people", "import", roster).out
+    assert "Ada (007) would lose" in edged("people", "rename", "Ada", "Ada King").err
+    assert "Eve (2) would gain" in edged("people", "rename", "Bo", "Eve").err
+    assert edged.names() == ["Ada", "Bo"]
+    assert edged("people", "rename", "Ada", "ADA").status == edged("people", "rename", "Bo", "Cy").status == 0
+    assert edged("people", "rename", "Ada", "Ada King", "--yes").status == 0
+    assert edged.names() == ["Ada King", "Cy"]
+
+
+def test_one_persons_data_is_exported_exactly(edged, elsewhere, ada):
+    edged("enroll", "Bo Li", edged.photo("s10", 4))
+    for name in ("ada", "007", "Adda", "Bo Li"):
+        assert "--person" in edged("people", "export", name).err and not Path(name).exists()
+    assert edged("people", "export", "--person", "").status == 2
+    assert edged("people", "export", file := edged.folder / "Ada", "--person", "007").status == 0
+    assert (elsewhere("people", "import", file).status, elsewhere.names()) == (0, ["Ada"])
+    log = edged("audit", "--csv", "--person", "Bo Li").out
+    assert "Bo Li" in log and "Ada" not in log and edged.people()[0]["id"] not in log
+
+
+def test_a_staff_number_enrols_its_holder(edged, ada):
+    assert edged("enroll", "007", edged.photo("s6", 5)).status == 0
+    assert [(person["name"], person["photos"]) for person in edged.people()] == [("Ada", 2)]
+    gallery = Gallery(edged.data)
+    namesake = gallery.add(name="007")
+    gallery.close()
+    assert namesake.id in edged("people", "remove", "--yes", "007").err and len(edged.people()) == 2
+
+
+def test_the_right_face_replaces_the_wrong_one_and_a_photo_can_be_erased(edged, faces):
+    pair = edged.save("pair.png", np.hstack([faces.photo("s6", 4), faces.photo("s10", 4)]))
+    edged("enroll", "Ada", pair, "--face", "2")
+    assert "+1 photo, -1 photo" in edged("enroll", "Ada", pair, "--face", "1").out
+    assert "unchanged" in edged("enroll", "Ada", pair, "--face", "1").out
+    assert edged.identified(edged.photo("s6", 4), edged.photo("s10", 4)) == ["Ada", None]
+    [photo] = json.loads(edged("people", "photos", "Ada", "--json", "--save", edged.folder / "crops").out)
+    assert photo["learned"] is False and (edged.folder / "crops" / f"{photo['key']}.jpg").exists()
+    assert edged("people", "photos", "Ada", "--remove", "0" * 32).status == 2
+    assert edged("people", "photos", "Ada", "--remove", photo["key"], "--json").out == "[]\n"
+    assert b"JFIF" not in edged.stored_bytes()
+
+
+def test_frigates_unsorted_faces_are_nobodys(edged):
+    edged.photo("s6", 4, "faces/Ada/1.png")
+    edged.photo("s10", 4, "faces/train/1.png")
+    assert "Frigate" in edged("enroll", "--folder", edged.folder / "faces").err
+    assert edged.names() == ["Ada"]

@@ -139,3 +139,96 @@ def test_a_face_gains_an_id_or_a_new_name_only_with_its_own_photo(edged):
 def test_a_file_that_cannot_be_a_roster_is_refused_whole(content, reason):
     with pytest.raises(UserError, match=reason):
         read_sheet(io.BytesIO(content()))
+
+
+def numbered(*people):
+    return "id,name,groups\n" + "".join(f"{n},{person}\n" for n, person in enumerate(people, 1))
+
+
+STAFF = ["Ada Lee,vault", "Sam Lee,staff", "Sam Lee,night", "Cy Lee,guests"]
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [["Di Lee,staff", *STAFF], [STAFF[0], "Di,staff", *STAFF[1:]], STAFF[1:], STAFF[::-1]],
+    ids=["inserted first", "inserted", "deleted", "sorted"],
+)
+def test_row_numbers_that_moved_pass_no_name_or_group_on(edged, edited):
+    run(edged, numbered(*STAFF))
+    before = edged.people()
+    ran = run(edged, numbered(*edited), "--disable-missing")
+    assert (ran.status, edged.people()) == (1, before) and "as row numbers do" in ran.out
+
+
+def test_a_face_keeps_its_id_through_a_marriage_but_not_for_quite_another_name(edged):
+    edged("enroll", "Ada Byron", edged.photo("s6", 4, "photos/ada.png"), "--id", "1")
+    assert run(edged, "name,id\nAda King,1\n").status == 0
+    assert "people rename" in run(edged, "name,id,groups\nBo Li,1,vault\n").out
+    assert state(edged, "groups") == [("Ada King", [])]
+    assert run(edged, "name,id,photo\nAugusta,1,ada.png\n", "--photos", edged.folder / "photos").status == 0
+    assert edged.names() == ["Augusta"]
+
+
+@pytest.mark.parametrize(
+    ("row", "status", "withdrawn"),
+    [
+        ("Ada,1,Terminated,yes,", 0, False),
+        ("Ada,1,Suspended 3 May,,", 0, False),
+        ("Ada,1,Sabbatical,,", 1, False),
+        ("Ada,1,Active,maybe,", 1, False),
+        ("Ada,1,Terminated,,soon", 1, False),
+        ("Ada,1,Active,,\nAda,1,Left,,", 1, False),
+        ("Ada,77,Terminated,,", 1, False),
+        ("Ada,1,Terminated, for cause,,,x", 1, False),
+        ("Ada,1,Active,Withdrawn 3 May,", 0, True),
+        ("Ada,1,#N/A,opt-out,soon", 0, True),
+        ("Ada,2,Active,No consent,\nDi,1,Active,,", 1, True),
+    ],
+)
+def test_a_status_or_consent_that_is_not_a_yes_closes_the_door(edged, row, status, withdrawn):
+    run(edged, "name,id\nAda,1\nZed,99\n")
+    assert run(edged, f"name,id,status,consent,expires\n{row}\nZed,99,Full-time,form 3,\n").status == status
+    assert state(edged, "enabled", "withdrawn") == [("Ada", False, withdrawn), ("Zed", True, False)]
+
+
+def test_a_column_of_withdrawals_is_read(edged):
+    run(edged, "name\nAda\nBo\nCy\n")
+    assert run(edged, "name,Consent withdrawn\nAda,2027-05-03\nBo,no\nCy,\n").status == 0
+    assert state(edged, "withdrawn") == [("Ada", True), ("Bo", False), ("Cy", False)]
+
+
+def test_a_cut_off_file_disables_nobody_unasked_and_clears_nothing(edged):
+    whole = "name,id,groups,expires\n" + "".join(f"P{n},{n},staff,2030-01-01\n" for n in range(10, 20))
+    run(edged, whole)
+    before = edged.people()
+    for end in (whole.index("P13"), len(whole) - 14):
+        assert run(edged, whole[:end], "--disable-missing").status != 0
+        assert edged.people() == before
+    assert run(edged, whole[: whole.index("P13")], "--disable-missing", "--yes").out.count("not in the") == 7
+
+
+def test_an_older_roster_or_export_does_not_undo_a_withdrawal(edged):
+    run(edged, roster := "name,id,status,consent\nAda,1,Active,yes\n")
+    edged("people", "export", edged.folder / "old")
+    edged("people", "set", "Ada", "--consent", "withdrawn")
+    assert "if they agree again" in run(edged, roster).out
+    assert "not recognised" in edged("people", "import", edged.folder / "old").out
+    assert "withdrew" in run(edged, roster.replace(",1,", ",2,")).out
+    assert state(edged, "enabled", "withdrawn") == [("Ada", False, True)]
+
+
+def test_a_roster_does_not_bring_back_someone_who_was_erased(edged):
+    photo, options = edged.photo("s6", 4, "photos/007.png"), ("--photos", edged.folder / "photos")
+    run(edged, roster := "name,id\nAda Lovelace,007\n", *options)
+    edged("people", "remove", "--yes", "007")
+    assert b"lovelace" not in edged.stored_bytes().lower()
+    for again in [(roster, *options), ("name,id\nADA LOVELACE,7\n",), ("name\nAda Lovelace\n",)]:
+        assert "was erased" in run(edged, *again).out
+    assert "was erased" in run(edged, "name,id\nAda King,007\n", *options).out
+    assert edged.names() == []
+    assert (
+        run(edged, "name,id\nAda Lovelace,8\nBo,007\n").status == 0
+    )  # a namesake, and the id given out anew
+    edged("people", "remove", "--yes", "007")
+    edged("enroll", "Ada Lovelace", photo, "--id", "007")
+    assert run(edged, roster, *options).status == 0

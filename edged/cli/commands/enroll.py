@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from edged.recognition import Recogniser
 
 CAMERA_PATIENCE_S = 20
+FRIGATE_UNSORTED = "train"
+"""The folder of Frigate's face library that holds whoever passed a camera."""
 OVERRIDES = {
     "no face": "If it is a face, crop it closely and use --force.",
     "several faces": "Pick one with --face NUMBER, or the largest with --force.",
@@ -35,16 +37,24 @@ def _shots(paths: list[Path]) -> list[Shot]:
     return [Shot(str(path), path) for given in paths for path in list(photos_in(given)) or [given]]
 
 
-def _from_folder(folder: Path, details: Mapping[str, Any]) -> tuple[list[Applicant], list[Path]]:
-    """The people, and the files that lie in nobody's folder."""
+def _from_folder(folder: Path, details: Mapping[str, Any]) -> tuple[list[Applicant], list[str]]:
+    """The people, and a line for each thing that is skipped."""
     from edged.gallery import Applicant
     from edged.gallery.folders import entries
 
-    found = entries(folder)
-    people = [Applicant(path.name, _shots([path]), details=details) for path in found if path.is_dir()]
+    people, skipped = [], []
+    for path in entries(folder):
+        if not path.is_dir():
+            skipped.append(f"{path}: skipped, since it is in nobody's folder")
+        elif path.name == FRIGATE_UNSORTED:
+            skipped.append(f"{path}: skipped, since Frigate keeps unsorted faces in a folder of this name")
+        else:
+            people.append(Applicant(path.name, _shots([path]), details=details))
     if not people:
-        raise UserError(f"{folder} holds no folders. It needs one for each person: {folder}/NAME/PHOTO")
-    return people, [path for path in found if not path.is_dir()]
+        raise UserError(
+            f"{folder} holds no folders of people. It needs one for each person: {folder}/NAME/PHOTO"
+        )
+    return people, skipped
 
 
 def _from_camera(config: Config, recogniser: Recogniser, camera: str, count: int, force: bool) -> list[Shot]:
@@ -112,12 +122,12 @@ def enroll(
         gallery.check_editable()
         recogniser = Recogniser(config, config.context())
         if folder is not None:
-            applicants, loose = _from_folder(folder, details)
+            applicants, skipped = _from_folder(folder, details)
         else:
             shots = _from_camera(config, recogniser, camera, count, force) if camera else _shots(photos or [])
-            applicants, loose = [Applicant(name or "", shots, external_id, details=details)], []
-        for path in loose:
-            typer.echo(printable(f"{path}: skipped, since it is in nobody's folder"), err=True)
+            applicants, skipped = [Applicant(name or "", shots, external_id, details=details)], []
+        for remark in skipped:
+            typer.echo(printable(remark), err=True)
         enrolments = Enroller(Watchlist(gallery, recogniser)).enrol_all(applicants, force, face)
         failed = False
         for applicant, done in zip(

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -16,29 +17,37 @@ from edged.cli import details as options
 from edged.errors import UserError
 
 if TYPE_CHECKING:
-    from edged.gallery import Gallery, Person
+    from edged.config import Config
+    from edged.gallery import Gallery, Person, Photo
 
 Who = Annotated[str, typer.Argument(metavar="NAME", help="A name, an external id or an id.")]
 
 
-@contextmanager
-def _gallery(context: typer.Context) -> Iterator[Gallery]:
+def _config(context: typer.Context) -> Config:
     from edged.config import load_config
+
+    return load_config(context.obj)
+
+
+@contextmanager
+def _gallery(config: Config) -> Iterator[Gallery]:
     from edged.gallery import Gallery
 
-    with closing(Gallery(load_config(context.obj).data_dir, create=False)) as gallery:
+    with closing(Gallery(config.data_dir, create=False)) as gallery:
         yield gallery
 
 
 def _described(person: Person) -> str:
     from datetime import datetime, timezone
 
+    from edged.gallery.expiry import written_expiry
+
     parts = [f"{len(person.photos)} photo{'s' * (len(person.photos) != 1)}"]
     if person.groups:
         parts.append(f"groups: {', '.join(person.groups)}")
     if person.expires:
         word = "expired" if person.expired(datetime.now(timezone.utc)) else "expires"
-        parts.append(f"{word} {person.expires.astimezone():%Y-%m-%d %H:%M}")
+        parts.append(f"{word} {written_expiry(person.expires)}")
     parts += ["has a PIN"] * bool(person.pin_hash) + ["disabled"] * (not person.enabled)
     parts += ["consent withdrawn, so not recognised"] * person.withdrawn
     return f"{person.label}: {'; '.join(parts)}"
@@ -51,7 +60,7 @@ def list_people(
     """List everyone who is enrolled."""
     from edged.gallery import fold
 
-    with _gallery(context) as gallery:
+    with _gallery(_config(context)) as gallery:
         people = sorted(gallery.people(), key=lambda person: (fold(person.name), person.external_id or ""))
         if as_json:
             print(json.dumps([person.public() for person in people]))
@@ -60,10 +69,22 @@ def list_people(
             options.summarise({"enrolled": len(people)}, gallery)
 
 
-def _update(gallery: Gallery, person: Person, details: dict[str, Any]) -> None:
-    updated = gallery.update(person.id, **details)
-    print(_described(updated), flush=True)
-    options.summarise({"unchanged" if updated == person else "updated": 1}, gallery)
+def _report(gallery: Gallery, old: Person, new: Person) -> None:
+    print(_described(new), flush=True)
+    if old.withdrawn and not new.withdrawn and not new.enabled:
+        typer.echo("Cameras name them again. Doors deny them until you add --enable.", err=True)
+    options.summarise({"unchanged" if new == old else "updated": 1}, gallery)
+
+
+def _confirm_renaming(
+    config: Config, gallery: Gallery, person: Person, details: Mapping[str, Any], yes: bool
+) -> None:
+    from edged.door.rules import renaming_effects
+
+    if effects := renaming_effects(config.door, gallery, person, details):
+        typer.echo("\n".join(effects), err=True)
+        typer.echo(f"To keep {person.label} in `allow` under any name, list their id, {person.id}.", err=True)
+        options.confirm("Go on?", yes)
 
 
 def set_details(
@@ -85,9 +106,11 @@ def set_details(
             "--pin/--no-pin", help="Ask for a PIN, or read it from standard input.", show_default=False
         ),
     ] = None,
+    yes: options.Yes = False,
 ) -> None:
     """Change someone's groups, expiry, PIN or other details."""
     from edged.gallery import fold, hash_pin
+    from edged.gallery.consent import agrees
 
     details = options.given(groups, expires, consent)
     details |= {
@@ -95,21 +118,26 @@ def set_details(
     }
     if not details and not add_group and not remove_group and pin is None:
         raise UserError("say what to set; `edged people set --help` lists the options")
-    with _gallery(context) as gallery:
+    with _gallery(config := _config(context)) as gallery:
         gallery.check_editable()
         person = gallery.find(name, external_id)
-        if add_group or remove_group:
-            dropped = set(map(fold, remove_group or ()))
-            if unknown := dropped - set(map(fold, person.groups)):
-                typer.echo(f"{person.label} was not in the group {', '.join(map(repr, unknown))}.", err=True)
-            wanted = [
-                *details.get("groups", person.groups),
-                *options.given(add_group, None, None).get("groups", ()),
-            ]
-            details["groups"] = [group for group in wanted if fold(group) not in dropped]
+        if new_id is not None:
+            _confirm_renaming(config, gallery, person, details, yes)
         if pin is not None:
             details["pin_hash"] = hash_pin(_asked_pin()) if pin else None
-        _update(gallery, person, details)
+        with gallery.transaction():  # Otherwise a group that another command has just added would be lost.
+            person = gallery.find(person.id)
+            dropped = set(map(fold, options.group_names(remove_group))) | set(map(fold, remove_group or ()))
+            if add_group or remove_group:
+                wanted = [*details.get("groups", person.groups), *options.group_names(add_group)]
+                details["groups"] = [group for group in wanted if fold(group) not in dropped]
+            updated = gallery.update(person.id, **details)
+        held = set(map(fold, person.groups))
+        if unknown := [group for group in options.group_names(remove_group) if fold(group) not in held]:
+            typer.echo(f"{person.label} was not in the group {', '.join(map(repr, unknown))}.", err=True)
+        if consent and agrees(consent) is None:
+            typer.echo("The note counts as consent. To record that they refuse, write `withdrawn`.", err=True)
+        _report(gallery, person, updated)
 
 
 def _asked_pin() -> str:
@@ -124,11 +152,59 @@ def rename(
     name: Who,
     new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")],
     external_id: options.ExternalId = None,
+    yes: options.Yes = False,
 ) -> None:
     """Change someone's name. Their id stays."""
-    with _gallery(context) as gallery:
+    with _gallery(config := _config(context)) as gallery:
         gallery.check_editable()
-        _update(gallery, gallery.find(name, external_id), {"name": new_name})
+        person = gallery.find(name, external_id)
+        _confirm_renaming(config, gallery, person, {"name": new_name}, yes)
+        _report(gallery, person, gallery.update(person.id, name=new_name))
+
+
+def photos(
+    context: typer.Context,
+    name: Who,
+    external_id: options.ExternalId = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON array.")] = False,
+    remove: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Erase this photo.")] = None,
+    save: Annotated[Path | None, typer.Option(metavar="DIR", help="Write each crop to DIR/KEY.jpg.")] = None,
+) -> None:
+    """List someone's photos, oldest first, or erase one."""
+    from edged.gallery import printable
+
+    with _gallery(_config(context)) as gallery:
+        person = gallery.find(name, external_id)
+        if remove:
+            if unknown := [key for key in remove if key not in person.photos]:
+                raise UserError(printable(f"{person.label} has no photo with the key '{unknown[0]}'"))
+            with gallery.transaction():
+                for key in remove:
+                    person = gallery.remove_photo(person.id, key)
+        stored = [photo for photo in map(gallery.photo, person.photos) if photo]
+        if save is not None:
+            _save_crops(stored, save)
+        shown = [
+            {"key": photo.key, "learned": False, "face_px": round(photo.box.side), "source": photo.source}
+            for photo in stored
+        ]
+        if as_json:
+            print(json.dumps(shown))
+        else:
+            sys.stdout.writelines(f"{photo['key']}: a face of {photo['face_px']} px\n" for photo in shown)
+            options.summarise({"removed": len(set(remove))} if remove else {"stored": len(shown)}, gallery)
+
+
+def _save_crops(photos: list[Photo], folder: Path) -> None:
+    from edged.gallery.ownership import replacing
+
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"{folder}: {error.strerror}") from error
+    for photo in photos:
+        with replacing(folder / f"{photo.key}.jpg") as file:
+            file.write(photo.jpeg)
 
 
 def remove(
@@ -138,7 +214,7 @@ def remove(
     yes: options.Yes = False,
 ) -> None:
     """Erase someone: their photos, templates and name."""
-    with _gallery(context) as gallery:
+    with _gallery(_config(context)) as gallery:
         gallery.check_editable()
         person = gallery.find(name, external_id)
         options.confirm(f"Erase {_described(person)}? This cannot be undone.", yes)
@@ -147,28 +223,51 @@ def remove(
         options.summarise({"removed": 1}, gallery)
 
 
+def _check_is_no_name(text: str, gallery: Gallery) -> None:
+    """The other commands take a name where `export` takes a file."""
+    from edged.gallery import fold, printable
+    from edged.gallery.text import similar_names
+
+    for person in () if text == "-" or os.sep in text else gallery.people():
+        exact = fold(text) in (fold(person.name), fold(person.external_id or ""), person.id)
+        if exact or (not Path(text).suffix and similar_names(text, person.name)):
+            raise UserError(
+                printable(
+                    f"'{text}' looks like {person.label}, but would be a file that holds everyone. "
+                    f"For one person, give FILE --person NAME; for everyone, write ./{text}"
+                )
+            )
+
+
 def export(
     context: typer.Context,
-    file: Annotated[
-        Path, typer.Argument(metavar="[FILE]", help="Default: standard output.", show_default=False)
-    ] = Path("-"),
+    target: Annotated[
+        str, typer.Argument(metavar="[FILE]", help="Default: standard output.", show_default=False)
+    ] = "-",
+    name: options.OnePerson = None,
+    external_id: options.ExternalId = None,
 ) -> None:
-    """Write everyone, with face crops and PIN hashes, to one file. Keep it private."""
+    """Write everyone, or one person, with face crops and PIN hashes, to one file. Keep it private."""
     from edged.gallery.ownership import replacing
     from edged.gallery.transfer import write_export
 
-    with _gallery(context) as gallery:
+    file = Path(target)
+    with _gallery(_config(context)) as gallery:
+        person = options.one_person(gallery, name, external_id)
+        chosen = [person] if person else None
+        if person is None:
+            _check_is_no_name(target, gallery)
         if file == Path("-") and sys.stdout.isatty():
             raise UserError("give a file to write, as in `edged people export people.edged`")
         if file.resolve().parent == gallery.path.resolve().parent and ".db" in file.name:
             raise UserError(f"{file} would overwrite edged's own data; choose another name")
         if file == Path("-"):
-            count = write_export(gallery, sys.stdout.buffer)
+            count = write_export(gallery, sys.stdout.buffer, chosen)
         else:
             with replacing(file) as output:
-                count = write_export(gallery, output)
+                count = write_export(gallery, output, chosen)
         with suppress(UserError):  # A backup is most wanted when the gallery's disk is full or failing.
-            gallery.note("exported", f"{count} people")
+            gallery.note("exported", f"the person {person.id}" if person else f"{count} people")
         options.summarise({"exported": count}, gallery)
 
 
@@ -191,15 +290,20 @@ def import_file(
     force: Annotated[
         bool, typer.Option("--force", help="Enrol a roster's photos that would be refused.")
     ] = False,
+    yes: options.Yes = False,
 ) -> None:
     """Add and update people from an export or a roster. Repeating it changes nothing."""
     from edged.cli.progress import progress
-    from edged.config import load_config
+    from edged.door.rules import renaming_effects
     from edged.gallery import Enroller, Gallery, Watchlist, printable, transfer
-    from edged.gallery.roster import PhotoFolder, apply_roster, read_sheet
+    from edged.gallery.roster import PhotoFolder, RosterImport, read_sheet
     from edged.recognition import Recogniser
 
-    config = load_config(context.obj)
+    def check_renaming(person: Person, details: Mapping[str, Any]) -> None:
+        if effects := renaming_effects(config.door, gallery, person, details):
+            raise UserError(f"{' '.join(effects)} Change `allow` first, or use `edged people rename`")
+
+    config = _config(context)
     with ExitStack() as stack:
         try:
             source = stack.enter_context((Path("/dev/stdin") if file == Path("-") else file).open("rb"))
@@ -214,7 +318,7 @@ def import_file(
         if dry_run:
             gallery.rehearse()
         if sheet is None:
-            lines = transfer.import_people(gallery, source, total)
+            lines = transfer.import_people(gallery, source, total, check_renaming)
         else:
             for note in sheet.notes:
                 typer.echo(printable(note), err=True)
@@ -222,7 +326,11 @@ def import_file(
                 typer.echo("Its photos are left out; say where they are with --photos DIR.", err=True)
             enroller = Enroller(Watchlist(gallery, Recogniser(config, config.context())))
             folder = None if photos is None else PhotoFolder(photos)
-            lines = apply_roster(gallery, enroller, sheet.rows, folder, date_order, disable_missing, force)
+            roster = RosterImport(gallery, sheet.rows, folder, date_order, check_renaming)
+            if disable_missing and (doubt := roster.doubt_about_missing()):
+                typer.echo(doubt, err=True)
+                options.confirm("Go on?", yes or dry_run)
+            lines = roster.apply(enroller, disable_missing, force)
         tally: Counter[str] = Counter()
         failed = False
         for line in progress(lines, "Importing", total):
@@ -238,6 +346,7 @@ def register(app: typer.Typer) -> None:
     people.command("list")(list_people)
     people.command("set")(set_details)
     people.command()(rename)
+    people.command()(photos)
     people.command()(remove)
     people.command()(export)
     people.command("import")(import_file)

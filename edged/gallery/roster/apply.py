@@ -1,6 +1,5 @@
 """Brings the gallery into line with a roster."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -8,17 +7,22 @@ from typing import NamedTuple
 
 from edged.api import UserError
 from edged.gallery.enrolment import Applicant, Enroller, Enrolment
+from edged.gallery.erased import was_erased
 from edged.gallery.expiry import DateOrder
-from edged.gallery.person import Person
+from edged.gallery.person import Check, Person
 from edged.gallery.pins import hash_pin
 from edged.gallery.report import Line, line_for
 from edged.gallery.roster import cells
+from edged.gallery.roster.matching import Matching, name_of
 from edged.gallery.roster.photos import PhotoFolder
-from edged.gallery.roster.sheet import Row
+from edged.gallery.roster.sheet import CUT_OFF, Row
 from edged.gallery.shots import Shot
 from edged.gallery.store import Gallery
-from edged.gallery.text import fold
 from edged.parallel import parallel_map
+
+USUAL_LEAVERS = 5
+USUAL_LEAVING_SHARE = 0.1
+"""More leavers at once than both of these are more likely a filtered or cut-off file."""
 
 
 class _Plan(NamedTuple):
@@ -28,59 +32,94 @@ class _Plan(NamedTuple):
     """Someone of this name who was enrolled without an id. Only a photo can say whether this is them."""
 
 
-def _key(row: Row) -> tuple[str, str]:
-    """Whom a row is about: its id or, without one, its name."""
-    try:
-        external_id = cells.external_id_in(row.cells)
-        return ("id", fold(external_id)) if external_id else ("name", fold(cells.name_in(row.cells)))
-    except UserError:
-        return "row", str(row.number)
+def _sources(shots: list[Shot]) -> Iterator[str]:
+    for shot in shots:
+        with suppress(UserError):  # Enrolling it says what is wrong.
+            yield shot.content_hash()
 
 
-def _as_number(external_id: str) -> str:
-    """Spreadsheets drop leading zeros and group thousands."""
-    return cells.ungrouped(external_id).lstrip("0")
+class RosterImport:
+    """Making one plans every row and changes nothing."""
 
-
-def _name(row: Row) -> str:
-    with suppress(UserError):
-        return cells.name_in(row.cells)
-    return ""
-
-
-class _Planner:
     def __init__(
-        self, gallery: Gallery, rows: list[Row], photos: PhotoFolder | None, order: DateOrder | None
+        self,
+        gallery: Gallery,
+        rows: list[Row],
+        photos: PhotoFolder | None,
+        order: DateOrder | None,
+        check_renaming: Check,
     ) -> None:
-        self._gallery, self._photos = gallery, photos
+        gallery.check_editable()
+        self._gallery, self._rows, self._photos, self._check_renaming = gallery, rows, photos, check_renaming
         self._order = order or cells.date_order(row.cells.get("expires", "") for row in rows)
-        self._rows_about: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
-        for row in rows:
-            self._rows_about[_key(row)].append(row)
-        self._namesakes = Counter(fold(_name(about[0])) for about in self._rows_about.values())
-        # Several rows for one person may differ only in their photos.
-        self._conflicts = {
-            key: ", ".join(str(row.number) for row in about[:5])
-            for key, about in self._rows_about.items()
-            if any({**row.cells, "photo": ""} != {**about[0].cells, "photo": ""} for row in about)
-        }
+        self._matching = Matching(gallery, rows)
+        self._plans = list(parallel_map(self._plan_or_failure, rows))
 
-    def plan(self, row: Row) -> _Plan | Line:
+    def doubt_about_missing(self) -> str | None:
+        """Why to ask before disabling those who are not listed."""
+        listed = {person.id for row in self._rows for person in self._matching.possibly(row)}
+        enabled = [person for person in self._gallery.people() if person.enabled]
+        missing = sum(person.id not in listed for person in enabled)
+        many = missing > max(USUAL_LEAVERS, USUAL_LEAVING_SHARE * len(enabled))
+        most = missing > max(1, len(enabled) / 2)
+        if self._matching.ids_moved or not (many or most or (missing and self._rows[-1].fault == CUT_OFF)):
+            return None
+        return (
+            f"{missing} of the {len(enabled)} people who are enabled are not in the roster, and would be "
+            "disabled. Is the file cut off, or filtered?"
+        )
+
+    def apply(self, enroller: Enroller, disable_missing: bool = False, force: bool = False) -> Iterator[Line]:
+        """A line for each row, in order, and then one for each person disabled."""
+        applicants = (plan.applicant for plan in self._plans if isinstance(plan, _Plan))
+        enrolments = enroller.enrol_all(applicants, force)
+        listed: set[str] = set()
+        for row, plan in zip(self._rows, self._plans, strict=True):
+            if isinstance(plan, Line):
+                line = plan
+            else:
+                done = next(enrolments)
+                if (
+                    plan.perhaps
+                    and not done.person
+                    and plan.perhaps.id in (o.other_id for o in done.outcomes)
+                ):
+                    details = {**plan.applicant.details, "external_id": plan.applicant.external_id}
+                    done = enroller.enrol(replace(plan.applicant, person_id=plan.perhaps.id, details=details))
+                listed.update([done.person.id] if done.person else [])
+                line = _line(row, plan, done)
+            if (
+                line.status == "failed"
+            ):  # A slip in someone's row neither makes them missing nor lets them in.
+                listed.update(person.id for person in self._matching.possibly(row))
+                line = line.noting(*self._keep_out(row))
+            yield line
+        if disable_missing and self._matching.ids_moved:
+            yield Line("", "", "failed", "nobody was disabled as missing, since ids have moved")
+        elif disable_missing:
+            for person in self._gallery.people():
+                if person.enabled and person.id not in listed:
+                    self._gallery.update(person.id, enabled=False)
+                    yield Line("", person.label, "disabled", "not in the roster")
+
+    def _keep_out(self, row: Row) -> Iterator[str]:
+        """Applies only as much of a failed row as closes doors, and says what it did."""
+        if not cells.keeps_out(row.cells):
+            return
+        withdrawal = cells.withdrawal_in(row.cells)
+        if withdrawal and not row.fault and (person := self._matching.surely(row)):
+            self._gallery.update(person.id, consent=withdrawal)
+            yield f"no consent, so {person.label} is disabled and not recognised"
+            return
+        for person in self._matching.possibly(row):
+            self._gallery.update(person.id, enabled=False)
+            yield f"{person.label} is disabled, because of the row's status or consent"
+
+    def _plan_or_failure(self, row: Row) -> _Plan | Line:
         try:
             return self._plan(row)
         except UserError as error:
-            return Line(f"row {row.number}", _name(row), "failed", str(error))
-
-    def _known(self, name: str, external_id: str | None) -> Person | None:
-        if external_id is None and self._namesakes[fold(name)] > 1:
-            raise UserError("another row has the same name, so this one needs an id")
-        if (person := self._gallery.match(name, external_id)) or external_id is None:
-            return person
-        for other in self._gallery.named(name):
-            same = other.external_id and _as_number(other.external_id) == _as_number(external_id)
-            if same and ("id", fold(other.external_id or "")) not in self._rows_about:
-                return other
-        return None
+            return Line(f"row {row.number}", name_of(row), "failed", str(error))
 
     def _shots(self, row: Row, name: str, external_id: str | None) -> list[Shot]:
         if self._photos is None:
@@ -89,7 +128,7 @@ class _Planner:
             paths = self._photos.listed(row.cells["photo"])
         else:
             paths = self._photos.of(external_id) if external_id else []
-            if not paths and self._namesakes[fold(name)] == 1:
+            if not paths and self._matching.alone_with_name(row):
                 paths = self._photos.of(name)
         return [Shot(str(path.relative_to(self._photos.folder)), path) for path in paths]
 
@@ -97,14 +136,18 @@ class _Planner:
         if row.fault:
             raise UserError(row.fault)
         name, external_id = cells.name_in(row.cells), cells.external_id_in(row.cells)
-        if conflict := self._conflicts.get(_key(row)):
-            raise UserError(f"rows {conflict} have the same {_key(row)[0]} but differ; none was applied")
-        old = self._known(name, external_id)
-        if cells.withholds_consent(row.cells):
+        old = self._matching.person(row)
+        if withdrawal := cells.withdrawal_in(row.cells):
             if old is None:
                 raise UserError("they have not consented")
-            return _Plan(Applicant(name, person_id=old.id, details={"consent": row.cells["consent"]}), old)
+            if old != self._matching.surely(row):
+                raise UserError(f"this is the id of {old.label}")
+            return _Plan(Applicant(name, person_id=old.id, details={"consent": withdrawal}), old)
+        if old is not None and old.withdrawn:  # The roster may be older than the withdrawal.
+            return _Plan(Applicant(name, person_id=old.id), old)
         details = {"name": name, **cells.details_in(row.cells, self._order)}
+        if old is not None:
+            self._check_renaming(old, details)
         if (pin := cells.pin_in(row.cells)) and not (old and old.check_pin(pin)):
             details["pin_hash"] = hash_pin(pin)
         try:
@@ -113,16 +156,31 @@ class _Planner:
             if old is None or not old.photos:  # Once enrolled, the originals may well have been deleted.
                 raise
             shots = []
-        if old is None and not shots and self._photos is not None:
-            raise UserError(f"found no photo of them in {self._photos.folder}")
         applicant = Applicant(name, shots, external_id, old.id if old else None, details)
-        idless = [person for person in self._gallery.named(name) if person.external_id is None]
-        if old is None and idless and not shots:
+        return _Plan(applicant, old) if old else self._plan_newcomer(row, applicant, shots)
+
+    def _plan_newcomer(self, row: Row, applicant: Applicant, shots: list[Shot]) -> _Plan:
+        if was_erased(self._gallery.setting, applicant.name, applicant.external_id, _sources(shots)):
+            raise UserError(
+                "someone of this name or with this photo was erased; take the row out or, "
+                "if they agree to be enrolled, use `edged enroll`"
+            )
+        if not shots and self._photos is not None:
+            raise UserError(f"found no photo of them in {self._photos.folder}")
+        unlisted = self._matching.possibly(row)
+        if withdrawn := [person for person in unlisted if person.withdrawn]:
+            raise UserError(
+                f"this may be {withdrawn[0].label}, who withdrew consent; if not, use `edged enroll`"
+            )
+        idless = [person for person in self._gallery.named(applicant.name) if person.external_id is None]
+        if idless and not shots:
             raise UserError(
                 "someone of this name is enrolled without an id; if this is them, "
                 "give them the id with `edged people set NAME --new-id ID`"
             )
-        return _Plan(applicant, old, idless[0] if old is None and idless else None)
+        if unlisted and cells.keeps_out(row.cells):
+            raise UserError(f"this may be {unlisted[0].label}, under another id")
+        return _Plan(applicant, None, idless[0] if idless else None)
 
 
 def _line(row: Row, plan: _Plan, done: Enrolment) -> Line:
@@ -130,45 +188,11 @@ def _line(row: Row, plan: _Plan, done: Enrolment) -> Line:
     faults = [f"{o.label}: {o.reason}" for o in done.outcomes if o.status in ("refused", "failed")]
     if done.error or done.person is None:
         return Line(where, plan.applicant.name, "failed", done.error or "; ".join(faults))
-    line = line_for(where, done.before, done.person)
-    notes = [line.detail, *faults, "no photo yet" * (not done.person.photos)]
-    if cells.withholds_consent(row.cells):
-        notes.append("no consent, so disabled: erase them with `edged people remove`")
-    elif not done.person.enabled:
-        notes.append("disabled")
-    return line._replace(detail="; ".join(filter(None, notes)), partly_failed=bool(faults))
-
-
-def apply_roster(
-    gallery: Gallery,
-    enroller: Enroller,
-    rows: list[Row],
-    photos: PhotoFolder | None,
-    order: DateOrder | None = None,
-    disable_missing: bool = False,
-    force: bool = False,
-) -> Iterator[Line]:
-    """A line for each row, in order, and then one for each person disabled."""
-    gallery.check_editable()
-    plans = list(parallel_map(_Planner(gallery, rows, photos, order).plan, rows))
-    enrolments = enroller.enrol_all((plan.applicant for plan in plans if isinstance(plan, _Plan)), force)
-    listed: set[str] = set()
-    for row, plan in zip(rows, plans, strict=True):
-        if isinstance(plan, Line):
-            line = plan
-        else:
-            done = next(enrolments)
-            if plan.perhaps and not done.person and any(o.other_id == plan.perhaps.id for o in done.outcomes):
-                details = {**plan.applicant.details, "external_id": plan.applicant.external_id}
-                done = enroller.enrol(replace(plan.applicant, person_id=plan.perhaps.id, details=details))
-            listed.update([done.person.id] if done.person else [])
-            line = _line(row, plan, done)
-        if line.status == "failed":  # A slip in someone's row does not make them missing.
-            kind, key = _key(row)
-            holder = gallery.match("", key) if kind == "id" else None
-            listed.update(person.id for person in ([holder] if holder else gallery.named(_name(row))))
-        yield line
-    for person in gallery.people() if disable_missing else ():
-        if person.enabled and person.id not in listed:
-            gallery.update(person.id, enabled=False)
-            yield Line("", person.label, "disabled", "not in the roster")
+    line = line_for(where, done.before, done.person)._replace(partly_failed=bool(faults))
+    if not done.person.withdrawn:
+        return line.noting(
+            *faults, "no photo yet" * (not done.person.photos), "disabled" * (not done.person.enabled)
+        )
+    if cells.withdrawal_in(row.cells):
+        return line.noting("erase them with `edged people remove`")
+    return line.noting("if they agree again, use `edged people set NAME --consent NOTE --enable`")

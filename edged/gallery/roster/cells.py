@@ -6,13 +6,19 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from edged.api import UserError
-from edged.gallery.consent import agrees
+from edged.gallery.consent import NO, YES, agrees
 from edged.gallery.expiry import DateOrder, parse_expiry
-from edged.gallery.text import fold, tidy
+from edged.gallery.text import MAX_TEXT_CHARS, fold, tidy
 
-_YES = frozenset({"yes", "y", "true", "t", "1", "x", "on", "✓", "✔", "ja", "oui", "sí", "wahr", "vrai"})
-_NO = frozenset({"no", "n", "false", "f", "0", "off", "nein", "non", "falsch", "faux"})
-_STATES = {"enabled": True, "active": True, "disabled": False, "inactive": False}
+_ACTIVE = re.compile(
+    r"enabled|active|current|employed|enrolled|member|valid|permanent|(full|part) ?time|aktiv|actif|activ[oa]"
+)
+_INACTIVE = re.compile(
+    r"(disabled|inactive|not active|deactivated|terminated|suspended|left|leaver|resigned|retired|dismissed"
+    r"|former|ex employee|on leave|expired|ended|lapsed|blocked|banned|locked|paused|revoked|cancell?ed"
+    r"|deleted|removed|archived|graduated|deceased|pending|withdrawn"
+    r"|inaktiv|gesperrt|ausgetreten|inactif|inactiv[oa])\b.*"
+)
 _BLANK = frozenset({"", "-", "–", "—", "n/a", "null"})
 
 
@@ -46,6 +52,11 @@ def ungrouped(cell: str) -> str:
     return cell.replace(".", "") if re.fullmatch(r"\d{1,3}(\.\d{3})+", cell) else cell
 
 
+def as_number(external_id: str) -> str:
+    """Spreadsheets drop leading zeros and group thousands."""
+    return ungrouped(fold(external_id)).lstrip("0")
+
+
 def name_in(cells: Mapping[str, str]) -> str:
     parts = [cells.get("name") or cells.get("first", ""), cells.get("last", "")]
     full = cells.get("name") and ("first" in cells or "last" not in cells)  # else "Name" beside "Surname"
@@ -70,12 +81,43 @@ def date_order(cells: Iterable[str]) -> DateOrder | None:
 
 
 def _enabled(cell: str, yes_means: bool) -> bool:
-    word = fold(whole(cell, "value"))
-    if word in _YES | _NO:
-        return (word in _YES) == yes_means
-    if word not in _STATES:
+    word = fold(whole(unicodedata.normalize("NFKC", cell), "value").replace("-", " ").replace("_", " "))
+    if word in YES | NO:
+        return (word in YES) == yes_means
+    if not _ACTIVE.fullmatch(word) and not _INACTIVE.fullmatch(word):
         raise UserError(f"'{cell[:40]}' does not say whether they are enabled; write yes or no")
-    return _STATES[word]
+    return bool(_ACTIVE.fullmatch(word))
+
+
+def enabled_in(cells: Mapping[str, str]) -> bool | None:
+    """None if the row does not say. Of several columns, any one can disable."""
+    filled = [field for field in ("enabled", "status", "disabled") if not blank(cells.get(field, ""))]
+    return min((_enabled(cells[field], field != "disabled") for field in filled), default=None)
+
+
+def withdrawal_in(cells: Mapping[str, str]) -> str | None:
+    """The note to store, if the row says that they do not consent."""
+    if agrees(consent := cells.get("consent", "")) is False:
+        return consent if len(consent) <= MAX_TEXT_CHARS and consent.isprintable() else "withdrawn"
+    withdrawn = fold(cells.get("withdrawn", ""))
+    return None if blank(withdrawn) or withdrawn in NO | {"none"} else "withdrawn"
+
+
+def consent_in(cells: Mapping[str, str]) -> str | None:
+    if blank(consent := cells.get("consent", "")):
+        return None
+    if agrees(consent) is None:
+        raise UserError(f"'{consent[:40]}' does not say whether they consent; begin the cell with yes or no")
+    return "yes" if fold(consent) in YES else consent
+
+
+def keeps_out(cells: Mapping[str, str]) -> bool:
+    """Whether the row's status or consent says no, or is not understood."""
+    try:
+        consent_in(cells)
+        return withdrawal_in(cells) is not None or enabled_in(cells) is False
+    except UserError:
+        return True
 
 
 def details_in(cells: Mapping[str, str], order: DateOrder | None) -> dict[str, Any]:
@@ -88,13 +130,5 @@ def details_in(cells: Mapping[str, str], order: DateOrder | None) -> dict[str, A
         details["groups"] = items(cells["groups"])
     if "expires" in cells:
         details["expires"] = None if blank(cells["expires"]) else parse_expiry(cells["expires"], order)
-    for field in ("enabled", "disabled"):
-        if not blank(cells.get(field, "")):
-            details["enabled"] = details.get("enabled", True) and _enabled(cells[field], field == "enabled")
-    if not blank(consent := cells.get("consent", "")):
-        details["consent"] = "yes" if fold(consent) in _YES else consent
-    return details
-
-
-def withholds_consent(cells: Mapping[str, str]) -> bool:
-    return agrees(cells.get("consent", "")) is False
+    said = {"enabled": enabled_in(cells), "consent": consent_in(cells)}
+    return details | {key: value for key, value in said.items() if value is not None}

@@ -21,13 +21,17 @@ HEADINGS = {
     "external_id": r"(ext(ernal)?|employee|staff|member|student|badge|person(nel)?|user)(id|no|number)|id",
     "groups": r"(access)?groups?",
     "expires": r"(expires|expiry|expiration)(date|on|at)?|valid(until|to)|enddate",
-    "enabled": r"enabled|active|status",
-    "disabled": r"disabled|inactive",
+    "enabled": r"(is)?(enabled|active)",
+    "status": r"(employment|employee|staff|member(ship)?|student|account|access|hr)?status",
+    "disabled": r"(is)?(disabled|inactive|suspended|terminated|blocked)",
     "pin": r"pin(code)?",
-    "consent": r"consent(ed|given|date|note)?",
+    "consent": r"(gdpr|biometrics?|(face|facial)(recognition)?)?consent(ed|given|date|note|status)?"
+    r"|opt(ed)?in",
+    "withdrawn": r"(consent)?(withdrawn|revoked)(on|date)?|opt(ed)?out",
     "photo": r"(photo|picture|image)(s|files?|filename|path)?|file(name)?",
 }
 """Matched against a heading's letters, in lower case, without anything in brackets."""
+CUT_OFF = "the file ends in the middle of this row; was it cut off?"
 
 
 class Row(NamedTuple):
@@ -115,7 +119,24 @@ def read_sheet(file: IO[bytes], encoding: str | None = None) -> Sheet:
         raise UserError(f"more than the limit of {MAX_ROWS:,} rows")
     if not rows:
         raise UserError("it lists nobody")
+    if _ends_inside(rows[-1], text, delimiter, header_row):
+        rows[-1] = rows[-1]._replace(fault=CUT_OFF)
+    if any(
+        re.search(r"(\b0?0:00(:00)?|\b12:00(:00)? ?am)$", row.cells.get("expires", ""), re.I) for row in rows
+    ):
+        notes.append(
+            "An expiry at 00:00 ends access as that day begins. For a last day, write the date alone."
+        )
     return Sheet(rows, notes)
+
+
+def _ends_inside(row: Row, text: str, delimiter: str, header_row: int) -> bool:
+    """Whether this row alone lacks cells, and no line break follows it."""
+    if text.endswith(("\n", "\r")):
+        return False
+    headings, *others, last = map(len, islice(records(text, delimiter), header_row - 1, None))
+    is_last = header_row + len(others) + 1 == row.number
+    return is_last and last < headings and all(count >= headings for count in others if count > 1)
 
 
 def _row(number: int, record: list[str], fields: list[str | None], delimiter: str) -> Row | None:
