@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 
 from edged.api import UserError
 from edged.gallery import printable
-from edged.web.body import Conflict, known_query
+from edged.web.body import Conflict, Overrulable, known_query
 from edged.web.console import Console, administrator, signed_in
 from edged.web.guard import Guard
 from edged.web.routes import audit, doors, kiosk, people, photos, session, status, visits
@@ -24,8 +24,7 @@ def _refused(request: Request, error: Exception) -> JSONResponse:
     detail = {"detail": text[:1].upper() + text[1:]}
     if isinstance(error, Conflict):
         return JSONResponse({**detail, "current": error.current}, 409)
-    why = {"refusal": error.refusal} if isinstance(error, photos.PhotoRefused) else {}
-    return JSONResponse(detail | why, 400)
+    return JSONResponse(detail | (error.why if isinstance(error, Overrulable) else {}), 400)
 
 
 def _invalid(request: Request, error: Exception) -> JSONResponse:

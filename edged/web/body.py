@@ -1,4 +1,4 @@
-"""What a request may hold, and the refusal of one that rests on an old reading."""
+"""What a request may hold, and the refusals that its sender can answer."""
 
 from typing import Any
 
@@ -14,6 +14,14 @@ class Body(BaseModel):
     """Unknown keys are refused, so that a misspelt one is not taken for a change that was made."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Overrulable(UserError):
+    """With a `refusal`, the sender can insist, as by `force` or `face`. `shown` helps them decide."""
+
+    def __init__(self, reason: str, refusal: str | None, **shown: Any) -> None:
+        super().__init__(reason)
+        self.why = {"refusal": refusal, **shown}
 
 
 class Conflict(UserError):

@@ -20,6 +20,10 @@ def jpeg(bgr: Pixels, max_side_px: int, quality: int = 75) -> bytes:
     return cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()
 
 
+def data_url(bgr: Pixels) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg(bgr, MAX_SIDE_PX)).decode()}"
+
+
 class LiveView:
     def __init__(self) -> None:
         self._encoded: dict[str, tuple[tuple[int, float], str]] = {}
@@ -29,8 +33,7 @@ class LiveView:
         with self._lock:
             key = (step.frame.index, step.frame.monotonic_s)
             if camera not in self._encoded or self._encoded[camera][0] != key:
-                text = base64.b64encode(jpeg(step.frame.bgr, MAX_SIDE_PX)).decode()
-                self._encoded[camera] = (key, f"data:image/jpeg;base64,{text}")
+                self._encoded[camera] = (key, data_url(step.frame.bgr))
             return self._encoded[camera][1]
 
     def view(self, camera: str, step: Step, after: int | None, names: bool) -> dict[str, Any]:

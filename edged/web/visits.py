@@ -117,7 +117,7 @@ class RecentVisits:
             visit.photo, visit.best = Photo.cut(visit.best, source, self._detector), None
 
     def sweep(self) -> None:
-        """Forget expired pictures, those of removed people, and what never became a visit."""
+        """Forget expired pictures, those of people who opted out, and what never became a visit."""
         with self._lock:
             for visit in list(self._visits.values()):
                 if visit.time:
@@ -129,9 +129,13 @@ class RecentVisits:
         keep_s = KEEP_KNOWN_S if visit.person_id else self._keep_unknown_s
         expired = self._clock() - visit.seen_s >= keep_s
         if (visit.best or visit.photo) and (
-            expired or (visit.person_id and not self._gallery.get(visit.person_id))
+            expired or (visit.person_id and self._opted_out(visit.person_id))
         ):
             visit.best = visit.photo = None
+
+    def _opted_out(self, person_id: str) -> bool:
+        person = self._gallery.get(person_id)
+        return person is None or person.withdrawn
 
     def find(self, visit_id: str) -> Visit | None:
         with self._lock:

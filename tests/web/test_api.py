@@ -178,6 +178,19 @@ def test_edits_at_the_same_time_are_all_kept_or_refused(site):
     assert refused == [person["name"]] * 3
 
 
+def test_a_new_name_changes_who_may_enter_only_by_force(start):
+    site = start(door={"allow": ["Ada Byron", "17"]})
+    ada, bob = (site.api.post("/people", json={"name": name}).json()["id"] for name in ("Ada Byron", "Bob"))
+
+    def change(person_id, **body):
+        return site.api.patch(f"/people/{person_id}", json=body).json()
+
+    assert "Ada Byron would lose" in change(ada, name="Ada King")["detail"]
+    assert change(bob, external_id="17")["refusal"] == "changes access"
+    assert change(ada, name="ada byron")["doors"] == {"main": "allowed"}
+    assert change(ada, name="Ada King", force=True)["doors"] == {"main": "not allowed"}
+
+
 def test_hours_are_replaced_only_by_someone_who_has_seen_them(site):
     def access(**body):
         return site.api.put("/doors/main/access", json={"group": "Cleaners", "timezone": "UTC", **body})

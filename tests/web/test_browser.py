@@ -194,3 +194,61 @@ def test_a_form_keeps_what_was_typed_and_undoes_nobody_elses_edit(start, open_pa
     press(page, "Save")
     press(question, "Replace them")
     until(lambda: site.console.doors.store.access("main")[0].hours is None)
+
+
+def test_choose_a_face_rename_correct_a_photo_and_withdraw_consent(start, open_page, faces):
+    site = start(door={"allow": ["Ada"]})
+    ada = site.api.post("/people", json={"name": "Ada", "consent": "Signed form"}).json()["id"]
+    page = open_page(f"{site.url}/#/people/{ada}")
+    sign_in(page)
+    group = faces.frame("s7", 1, (70, 100), 1)
+    group = faces.frame("s5", 1, (500, 260), scene=faces.frame("s6", 1, (260, 260), scene=group))
+    assert len(site.node.recogniser.find_faces(group)) == 3
+    page.locator("input[type=file]").set_input_files(
+        {"name": "a.png", "mimeType": "image/png", "buffer": png(group)}
+    )
+    expect(page.get_by_alt_text("The uploaded photo")).to_be_visible()
+    expect(page.get_by_role("radio")).to_have_count(2)
+    page.get_by_label("Face 2").check()
+    page.screenshot(path="/tmp/console_a.png")  # SHOT
+    press(page, "Use this face")
+    expect(page.get_by_alt_text("Enrolled photo")).to_have_count(1)
+    until(lambda: ada in site.node.watchlist.index.row_of)
+    site.scene.is_live = False
+    assert site.visit("s5", "denied").person.id == ada
+
+    page.get_by_label("Name").fill("Ada King")
+    press(page, "Save")
+    expect(page.get_by_role("dialog")).to_contain_text("Ada would lose that access")
+    press(page, "Cancel")
+    expect(page.get_by_role("alert")).to_have_text("Nothing was changed.")
+
+    go(page, "Visits")
+    page.get_by_role("button", name=re.compile("Ada")).first.click()
+    press(page, "This is wrong")
+    page.get_by_role("combobox").select_option(ada)
+    press(page, "Save")
+    question = page.get_by_role("dialog", name="Use a picture that was not live?")
+    expect(question).to_be_visible()
+    page.screenshot(path="/tmp/console_b.png")  # SHOT
+    assert len(site.node.gallery.get(ada).photos) == 1
+    press(question, "Use it anyway")
+    until(lambda: len(site.node.gallery.get(ada).photos) == 2)
+
+    site.scene.is_live = True
+    page.goto(f"{site.url}/#/people/{ada}")
+    press(page, "Withdraw consent")
+    press(page, "Withdraw")
+    expect(page.get_by_text("Consent is withdrawn")).to_be_visible()
+    page.screenshot(path="/tmp/console_c.png")  # SHOT
+    until(lambda: ada not in site.node.watchlist.index.row_of)
+    before = len(site.events)
+    site.visit("s5", "denied")
+    assert not any(event.person for event in site.events[before:])
+    assert not any(visit["has_picture"] for visit in site.api.get("/visits").json())
+    press(page, "Record new consent")
+    page.get_by_label("How and when they agreed").fill("at the desk")
+    press(page, "Record")
+    expect(page.get_by_text("May enter now")).to_be_visible()
+    until(lambda: ada in site.node.watchlist.index.row_of)
+    assert site.visit("s5", "granted").person.id == ada

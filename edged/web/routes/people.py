@@ -8,8 +8,9 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 
 from edged.door.clock import utc_now
+from edged.door.rules import renaming_effects
 from edged.gallery import Person, fold, hash_pin, parse_expiry
-from edged.web.body import Body, Conflict
+from edged.web.body import Body, Conflict, Overrulable
 from edged.web.console import Admin, Console, Shared
 
 router = APIRouter()
@@ -46,6 +47,7 @@ class Changes(Fields):
     was: dict[_Readable, Any] = Field(
         default={}, description="Fields as they were read. If one has changed since, nothing is stored."
     )
+    force: bool = Field(default=False, description="Even if a new name or id changes whom `allow` means.")
 
     def check_seen(self, person: Person) -> None:
         now = person.public()
@@ -119,6 +121,8 @@ def change(person_id: str, body: Changes, console: Shared, caller: Admin) -> dic
     with gallery.transaction():
         old = console.person(person_id)
         body.check_seen(old)
+        if not body.force and (effects := renaming_effects(console.node.config.door, gallery, old, details)):
+            raise Overrulable(" ".join(effects), "changes access")
         details["groups"] = body.groups_of(old)
         changed = gallery.update(old.id, actor=caller.actor, **details)
     return _in_full(console, changed)

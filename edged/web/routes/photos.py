@@ -5,12 +5,13 @@ from typing import Any
 from anyio import to_thread
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from edged.api import UserError, load_photo
+from edged.api import load_photo
 from edged.gallery import Applicant, Enroller, Shot
 from edged.gallery.photo import Photo
 from edged.web.accounts import Caller
+from edged.web.body import Overrulable
 from edged.web.console import Admin, Console, Shared
-from edged.web.live import jpeg
+from edged.web.live import MAX_SIDE_PX, data_url, jpeg
 
 router = APIRouter()
 PORTRAIT_PX = 200
@@ -20,14 +21,6 @@ _RAW_BODY: dict[str, Any] = {
         "content": {"image/*": {"schema": {"type": "string", "format": "binary"}}},
     }
 }
-
-
-class PhotoRefused(UserError):
-    """With a `refusal`, `force` or `face` would overrule it."""
-
-    def __init__(self, reason: str, refusal: str | None) -> None:
-        super().__init__(reason)
-        self.refusal = refusal
 
 
 def portrait(photo: Photo) -> Response:
@@ -44,7 +37,11 @@ def enrol(
     if outcome and result.person and outcome.status in ("added", "unchanged"):
         return {"status": outcome.status, "person_id": result.person.id}
     reason = (outcome and outcome.reason) or result.error or "the photo cannot be used"
-    raise PhotoRefused(reason, outcome and outcome.refusal)
+    if outcome and outcome.faces and isinstance(file := applicant.shots[0].picture, bytes):
+        # The picture goes back as it was decoded: a browser may not know its format.
+        picture = data_url(load_photo(file, min_side_px=MAX_SIDE_PX))
+        raise Overrulable(reason, outcome.refusal, faces=outcome.faces, picture=picture)
+    raise Overrulable(reason, outcome and outcome.refusal)
 
 
 @router.post("/people/{person_id}/photos", openapi_extra=_RAW_BODY)

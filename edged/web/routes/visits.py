@@ -7,12 +7,12 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 
 from edged.api import UserError
-from edged.gallery import Applicant, Shot
+from edged.gallery import Applicant, Person, Shot
 from edged.gallery.photo import Photo
 from edged.web.accounts import Caller
-from edged.web.body import Body
+from edged.web.body import Body, Overrulable
 from edged.web.console import Admin, Console, Shared
-from edged.web.routes.photos import PhotoRefused, enrol, portrait
+from edged.web.routes.photos import enrol, portrait
 from edged.web.visits import MAX_VISITS, Enrolled, Visit
 
 router = APIRouter()
@@ -58,7 +58,8 @@ def _applicant(console: Console, visit: Visit, body: Correction) -> Applicant:
         return Applicant(console.person(body.person_id).name, shots, person_id=body.person_id)
     if gallery.named(body.name or ""):
         raise UserError("Someone of that name is enrolled already. Choose them, or give another name.")
-    gallery.check_details(None, {"name": body.name, "consent": body.consent})
+    if Person("", "").changed({"name": body.name, "consent": body.consent}).withdrawn:
+        raise UserError("This note says that they do not agree, so they are not enrolled.")
     return Applicant(body.name or "", shots, details={"consent": body.consent})
 
 
@@ -79,7 +80,7 @@ def _take_back(console: Console, caller: Caller, enrolled: Enrolled) -> None:
 def _name(console: Console, caller: Caller, visit: Visit, body: Correction) -> Enrolled:
     applicant, earlier = _applicant(console, visit, body), visit.enrolled
     if visit.failed_liveness and not (body.force or body.accept_not_live):
-        raise PhotoRefused("at the door this visitor looked like a photo or a screen", "not live")
+        raise Overrulable("at the door this visitor looked like a photo or a screen", "not live")
     if earlier and earlier.person_id != applicant.person_id:
         # First, or the picture would be refused as that person's. It is wrong there whatever follows.
         _take_back(console, caller, earlier)

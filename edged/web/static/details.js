@@ -4,7 +4,7 @@ import { choice, field, note } from "./widgets.js";
 
 const MOMENT = new Intl.DateTimeFormat([], { year: "numeric", month: "short", day: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "short" });
 const LABELS = { name: "Name", expires: "Last day of access", external_id: "Staff or member number", consent: "Consent" };
-const dayOf = (date) => new Date(date - date.getTimezoneOffset() * 60000).toISOString().slice(0, 10);
+export const dayOf = (date) => new Date(date - date.getTimezoneOffset() * 60000).toISOString().slice(0, 10);
 
 // Counted from the next day's own start: where summer time begins at midnight, a day may have no 00:00.
 function endOf(day) {

@@ -1,10 +1,19 @@
 // Adding photos: from files, or from one of the node's cameras.
 import { api } from "./api.js";
 import { el, fill } from "./dom.js";
-import { ask, button, field, liveView, modal, note, redraw, toast } from "./widgets.js";
+import { ask, button, field, liveView, modal, note, placed, redraw, toast } from "./widgets.js";
 
 const POSES = ["Look straight at the camera", "Turn your head a little to the left", "Turn your head a little to the right", "Look at the camera and smile"];
 const DOUBTS = { "someone else": "This looks like someone else who is enrolled.", "different person": "This does not look like their other photos." };
+
+// Resolves to the chosen face's number, or to false. None is chosen to begin with: a guess may enrol a bystander.
+async function whichFace({ picture, faces }) {
+  const radios = faces.map((_, at) => el("input", { type: "radio", name: "face", required: true, "aria-label": `Face ${at + 1}` }));
+  const boxes = faces.map((shares, at) => placed(el("label.box", {}, el("span", {}, radios[at], at + 1)), shares));
+  const shown = el(".frame.choosing", {}, el("img", { src: picture, alt: "The uploaded photo" }), boxes);
+  const picked = await ask("Which face?", [note(`This photo shows ${faces.length} faces of similar size. Choose this person's.`), shown], "Use this face");
+  return picked && radios.findIndex((radio) => radio.checked) + 1;
+}
 
 // Runs `send(overrides)`. If the node has a doubt that a person can settle, asks and sends again.
 export async function insist(send, overrides = {}) {
@@ -12,9 +21,8 @@ export async function insist(send, overrides = {}) {
     return await send(overrides);
   } catch (error) {
     if (error.refusal === "several faces" && overrides.face === null) {
-      const face = el("input", { type: "number", min: 1, max: 99, value: 1, required: true });
-      const picked = await ask("Which face?", [note("This photo shows more than one person."), field("Count from the left", face)], "Use this face");
-      return picked && insist(send, { face: face.value });
+      const face = await whichFace(error);
+      return face && insist(send, { face });
     }
     if (error.refusal === "not live") {
       const warning = [el("p", {}, `${error.message}.`), el("p", {}, "Whoever held it up chose the face in it. That face would get this person's name and doors.")];

@@ -1,6 +1,6 @@
 // One person: photos, details, and what the doors would answer.
 import { api, get } from "./api.js";
-import { detailsFields } from "./details.js";
+import { dayOf, detailsFields } from "./details.js";
 import { el } from "./dom.js";
 import { guidedCapture, uploader } from "./enrol.js";
 import { flags, followerBanner, photoOf } from "./people.js";
@@ -23,7 +23,7 @@ function photosCard(person, session) {
   return card(
     "Photos",
     person.photos ? el(".photos", {}, person.photo_keys.map(figure)) : banner("Add a photo, or this person cannot be recognised."),
-    !session.authority && [note("A few photos from the door's own camera work best."), el(".actions", {}, uploader(person, session), capture)],
+    !session.authority && !person.withdrawn && [note("A few photos from the door's own camera work best."), el(".actions", {}, uploader(person, session), capture)],
   );
 }
 
@@ -34,14 +34,34 @@ function accessCard(person, session) {
     return ask("Set a PIN", field("New PIN", pin, hint), "Save PIN", () => change(person, { pin: pin.value }, "PIN saved"));
   };
   const door = ([name, reason]) =>
-    el("li", {}, el(".about", {}, el("b", {}, `Door ${name}`), reason !== "allowed" && el("small", {}, explain(reason))), reason === "allowed" ? badge("May enter now", "good") : badge("Would be denied", "bad"));
+    el("li", {}, el(".about", {}, el("b", {}, `Door ${name}`), reason !== "allowed" && el("small", {}, person.withdrawn ? "Consent is withdrawn" : explain(reason))), reason === "allowed" ? badge("May enter now", "good") : badge("Would be denied", "bad"));
   const unlock = person.locked_out && button("End lock-out", () => api("DELETE", `/people/${person.id}/lockout`).then(redraw), "primary");
   const edits = !session.authority && [
-    button(person.enabled ? "Pause access" : "Resume access", () => change(person, { enabled: !person.enabled }, person.enabled ? "Access paused" : "Access resumed")),
+    !person.withdrawn && button(person.enabled ? "Pause access" : "Resume access", () => change(person, { enabled: !person.enabled }, person.enabled ? "Access paused" : "Access resumed")),
     button(person.has_pin ? "Change PIN" : "Set a PIN", setPin),
     person.has_pin && button("Remove PIN", () => change(person, { pin: null }, "PIN removed")),
   ];
   return card("Doors", session.doors.length ? el("ul.rows", {}, Object.entries(person.doors).map(door)) : note("This node has no doors."), el(".actions", {}, unlock, edits));
+}
+
+function consentCard(person, session) {
+  const withdraw = () => {
+    const text = el("p", {}, "No camera will name ", el("b", {}, person.name), " and no door will let them in. Their photos stay until you remove the person.");
+    const consent = [...[`Withdrawn ${dayOf(new Date())}`, person.consent].filter(Boolean).join("; before: ")].slice(0, 200).join("");
+    return ask("Withdraw consent?", text, "Withdraw", () => change(person, { consent }, "Consent withdrawn"), "danger");
+  };
+  const renew = () => {
+    const how = el("input", { required: true, maxlength: 195, autocomplete: "off" });
+    const save = async () => {
+      const now = await api("PATCH", `/people/${person.id}`, { body: { consent: `Yes: ${how.value}`, enabled: true } });
+      if (now.withdrawn) throw new Error("This reads as a refusal. Say only how and when they agreed.");
+      toast("Consent recorded");
+    };
+    return ask("Record new consent", field("How and when they agreed", how, "They will be recognised, and their access resumes."), "Record", save).then(redraw);
+  };
+  const state = person.withdrawn ? banner("They have withdrawn consent: no camera names them and no door lets them in.", "bad") : note("Pausing closes the doors. Withdrawing consent also stops cameras from naming them.");
+  const action = person.withdrawn ? button("Record new consent", renew) : button("Withdraw consent", withdraw, "caution");
+  return (person.withdrawn || !session.authority) && card("Recognition", state, !session.authority && el(".actions", {}, action));
 }
 
 function remove(person) {
@@ -60,9 +80,16 @@ addEventListener("hashchange", () => (draft = null));
 
 function detailsForm(person, groups, session) {
   const { fields, update, changes, overtaken } = detailsFields(person, groups);
+  const send = (body) =>
+    api("PATCH", `/people/${person.id}`, { body }).catch(async (error) => {
+      if (error.refusal !== "changes access") throw error;
+      const warning = [el("p", {}, error.message), note("To keep their access, put them in a group that the door allows.")];
+      if (!(await ask("This changes who may enter", warning, "Save anyway", undefined, "danger"))) throw new Error("Nothing was changed.");
+      await send({ ...body, force: true });
+    });
   const save = async () => {
     try {
-      await api("PATCH", `/people/${person.id}`, { body: changes() });
+      await send(changes());
     } catch (error) {
       throw error.current ? new Error(overtaken(error.current)) : error;
     }
@@ -84,6 +111,6 @@ export async function personPage({ session, id }) {
     el("a.back", { href: "#/people" }, "‹ People"),
     heading(person.name, flags(person), links, !session.authority && button("Remove", () => remove(person), "caution")),
     followerBanner(session),
-    el(".columns", {}, el(".stack", {}, photosCard(person, session), accessCard(person, session)), card("Details", draft.node)),
+    el(".columns", {}, el(".stack", {}, photosCard(person, session), accessCard(person, session)), el(".stack", {}, card("Details", draft.node), consentCard(person, session))),
   ];
 }

@@ -25,7 +25,7 @@ const against = ({ score, threshold }, what) => score != null && threshold != nu
 
 async function correct(visit, session) {
   const enrolling = visit.has_picture && !session.authority;
-  const people = enrolling ? await get("/people") : [];
+  const people = enrolling ? (await get("/people")).filter((person) => !person.withdrawn) : [];
   const label = (person) => (person.external_id ? `${person.name} (${person.external_id})` : person.name);
   const who = el("select", { required: true }, el("option", { value: "" }, "Choose…"), people.map((p) => el("option", { value: p.id }, label(p))));
   const [name, consent] = [el("input", { required: true, maxlength: 200 }), el("input", { maxlength: 200 })];

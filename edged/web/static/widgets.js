@@ -90,6 +90,13 @@ export function avatar(source, name) {
   return source ? el("img.avatar", { src: source, alt: "", loading: "lazy" }) : el("span.avatar", {}, [...(name ?? "?")][0]);
 }
 
+// Puts a box over a picture. Its x, y, width and height are shares of the picture's.
+export function placed(box, shares) {
+  const [left, top, width, height] = shares.map((share) => `${100 * share}%`);
+  Object.assign(box.style, { left, top, width, height });
+  return box;
+}
+
 export function liveView(camera) {
   const picture = el("img", { alt: `Camera ${camera}`, hidden: true });
   const [boxes, message] = [el(".boxes"), el("p.message", {}, "Connecting…")];
@@ -100,9 +107,7 @@ export function liveView(camera) {
     const label = face.person?.name ?? (face.refusal ? sentence(face.refusal) : "Unknown");
     const score = face.score != null && el("small", {}, face.score.toFixed(1));
     const drawn = el(face.person ? ".box.known" : ".box", {}, el("span", {}, el("bdi", {}, label), score));
-    const [left, top, width, height] = face.box.map((px, i) => `${(100 * px) / (i % 2 ? view.height : view.width)}%`);
-    Object.assign(drawn.style, { left, top, width, height });
-    return drawn;
+    return placed(drawn, face.box.map((px, i) => px / (i % 2 ? view.height : view.width)));
   };
   const refresh = async () => {
     const view = await get(`/cameras/${camera}/view`, { after: frame });
