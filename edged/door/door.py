@@ -112,7 +112,7 @@ class Door:
         return known is None or not known.settled or (challenge is not None and challenge.visit is known)
 
     def failed_liveness(self, visit: str) -> bool:
-        """Whether any look of this open visit seemed to be of a photo or a screen."""
+        """Whether the latest look of this visit seemed to be of a photo or a screen."""
         known = self._visits.get(visit)
         return known is not None and known.proof.failed_liveness
 

@@ -22,6 +22,8 @@ class Proof:
         self._last_s = 0.0
         self.named: Identity | None = None
         """Whom the visit last looked like at the door's rate, live or not."""
+        self.failed_liveness = False
+        """Of the latest look."""
 
     def judge(self, verdict: Verdict, enrolled: int) -> Verdict:
         """The camera's verdict on the next look, as the door sees it."""
@@ -37,10 +39,6 @@ class Proof:
             veto=verdict.veto if agreed else "this look and the earlier ones show different people",
         )
 
-    @property
-    def failed_liveness(self) -> bool:
-        return self._spoofed > 0
-
     def restart(self) -> None:
         self._run = 0
 
@@ -50,6 +48,7 @@ class Proof:
             self.restart()
         self.named, self._last_s = person or self.named, at_s
         self._spoofed += not live
+        self.failed_liveness = not live
         self._run = self._run + 1 if person and live else 0
         # A picture that is waved about for long enough gets lucky, so each two failures cost one more look.
         return person if self._run >= min(self._needed + self._spoofed // 2, 3 * self._needed) else None

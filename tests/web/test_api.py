@@ -153,8 +153,12 @@ def test_taking_back_a_correction_erases_what_it_enrolled(keeping):
 def test_a_picture_that_failed_liveness_is_enrolled_only_knowingly(keeping, face):
     site, ada = keeping
     site.scene.is_live = False
-    visit = site.visit(face, "denied").visit
-    site.scene.is_live, before = True, site.node.gallery.revision
+    before, events = site.node.gallery.revision, len(site.events)
+    site.show(face)
+    visit = until(lambda: next((e.visit for e in site.events[events:] if e.event_type == "denied"), None))
+    assert site.api.post(f"/people/{ada}/capture?camera=front").json()["refusal"] == "not live"
+    site.clear()
+    site.scene.is_live = True
 
     def correct(**body):
         return site.api.post(f"/visits/{visit}/correction", json=body).json()

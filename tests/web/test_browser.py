@@ -201,7 +201,7 @@ def test_choose_a_face_rename_correct_a_photo_and_withdraw_consent(start, open_p
     ada = site.api.post("/people", json={"name": "Ada", "consent": "Signed form"}).json()["id"]
     page = open_page(f"{site.url}/#/people/{ada}")
     sign_in(page)
-    group = faces.frame("s7", 1, (70, 100), 1)
+    group = faces.frame("s40", 1, (70, 100), 1)
     group = faces.frame("s5", 1, (500, 260), scene=faces.frame("s6", 1, (260, 260), scene=group))
     assert len(site.node.recogniser.find_faces(group)) == 3
     page.locator("input[type=file]").set_input_files(
@@ -210,7 +210,6 @@ def test_choose_a_face_rename_correct_a_photo_and_withdraw_consent(start, open_p
     expect(page.get_by_alt_text("The uploaded photo")).to_be_visible()
     expect(page.get_by_role("radio")).to_have_count(2)
     page.get_by_label("Face 2").check()
-    page.screenshot(path="/tmp/console_a.png")  # SHOT
     press(page, "Use this face")
     expect(page.get_by_alt_text("Enrolled photo")).to_have_count(1)
     until(lambda: ada in site.node.watchlist.index.row_of)
@@ -230,7 +229,6 @@ def test_choose_a_face_rename_correct_a_photo_and_withdraw_consent(start, open_p
     press(page, "Save")
     question = page.get_by_role("dialog", name="Use a picture that was not live?")
     expect(question).to_be_visible()
-    page.screenshot(path="/tmp/console_b.png")  # SHOT
     assert len(site.node.gallery.get(ada).photos) == 1
     press(question, "Use it anyway")
     until(lambda: len(site.node.gallery.get(ada).photos) == 2)
@@ -240,7 +238,6 @@ def test_choose_a_face_rename_correct_a_photo_and_withdraw_consent(start, open_p
     press(page, "Withdraw consent")
     press(page, "Withdraw")
     expect(page.get_by_text("Consent is withdrawn")).to_be_visible()
-    page.screenshot(path="/tmp/console_c.png")  # SHOT
     until(lambda: ada not in site.node.watchlist.index.row_of)
     before = len(site.events)
     site.visit("s5", "denied")

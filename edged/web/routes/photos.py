@@ -15,6 +15,7 @@ from edged.web.live import MAX_SIDE_PX, data_url, jpeg
 
 router = APIRouter()
 PORTRAIT_PX = 200
+NOT_LIVE = "at the door this looked like a photo or a screen"
 _RAW_BODY: dict[str, Any] = {
     "requestBody": {
         "required": True,
@@ -65,11 +66,21 @@ async def upload(
 
 @router.post("/people/{person_id}/capture")
 def capture(
-    person_id: str, camera: str, console: Shared, caller: Admin, force: bool = False
+    person_id: str,
+    camera: str,
+    console: Shared,
+    caller: Admin,
+    force: bool = False,
+    accept_not_live: bool = False,
 ) -> dict[str, str]:
     """Enrol the face that a camera sees now."""
-    person = console.person(person_id)
-    shot = Shot("photo", console.newest(camera).frame.bgr)
+    person, step = console.person(person_id), console.newest(camera)
+    doors = console.doors.doors.values()
+    if not (force or accept_not_live) and any(
+        d.failed_liveness(s.visit) for d in doors for s in step.sightings
+    ):
+        raise Overrulable(NOT_LIVE, "not live")
+    shot = Shot("photo", step.frame.bgr)
     return enrol(console, caller, Applicant(person.name, [shot], person_id=person.id), force)
 
 

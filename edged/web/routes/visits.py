@@ -12,7 +12,7 @@ from edged.gallery.photo import Photo
 from edged.web.accounts import Caller
 from edged.web.body import Body, Overrulable
 from edged.web.console import Admin, Console, Shared
-from edged.web.routes.photos import enrol, portrait
+from edged.web.routes.photos import NOT_LIVE, enrol, portrait
 from edged.web.visits import MAX_VISITS, Enrolled, Visit
 
 router = APIRouter()
@@ -80,7 +80,7 @@ def _take_back(console: Console, caller: Caller, enrolled: Enrolled) -> None:
 def _name(console: Console, caller: Caller, visit: Visit, body: Correction) -> Enrolled:
     applicant, earlier = _applicant(console, visit, body), visit.enrolled
     if visit.failed_liveness and not (body.force or body.accept_not_live):
-        raise Overrulable("at the door this visitor looked like a photo or a screen", "not live")
+        raise Overrulable(NOT_LIVE, "not live")
     if earlier and earlier.person_id != applicant.person_id:
         # First, or the picture would be refused as that person's. It is wrong there whatever follows.
         _take_back(console, caller, earlier)
