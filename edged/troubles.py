@@ -87,5 +87,7 @@ class Troubles:
         """Report an exception from this part, in place of raising it."""
         try:
             yield
+        except UserError as error:
+            self.report(part, str(error), for_s=SHOWN_S)
         except Exception as error:  # noqa: BLE001 - plugins raise anything, and the node goes on
             self.report(part, f"{type(error).__name__}: {error}", for_s=SHOWN_S, error=error)

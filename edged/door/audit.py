@@ -144,6 +144,10 @@ class AuditLog:
         names = {person.id: person.name for person in self._gallery.people()}
         return [Entry._make((*row, row[4] and names.get(row[4], REMOVED))) for row in rows]
 
+    def was_pruned(self) -> bool:
+        """Only a daemon prunes, and only once it has made its `doors.db`."""
+        return bool(self._db.read("SELECT 1 FROM pruned WHERE before != ''"))
+
     def prune(self, keep_days: float) -> None:
         """Drop what is older, not counting leaps of the clock. Call it every hour."""
         keep_s, now_s = keep_days * 86400, self._clock().timestamp()

@@ -15,6 +15,7 @@ from edged.door.door import Door, Site
 from edged.door.rules import meaning
 from edged.door.store import DoorStore
 from edged.door.strike import Strike
+from edged.gallery.database import expect
 from edged.pipeline import Step
 from edged.runtime import Node
 
@@ -32,6 +33,9 @@ class Doors:
         with self._undo:
             self.audit = AuditLog(node.gallery, clock.now)
             self._undo.callback(self.audit.close)
+            with suppress(UserError):  # The first release left no other sign that the file has existed.
+                if self.audit.was_pruned():
+                    expect(node.config.data_dir / "doors.db")
             self.store = DoorStore(node.config.data_dir)
             self._undo.callback(self.store.close)
             for part in (self.audit, self.store):

@@ -8,7 +8,7 @@ ours takes that back: after a write by an older release or by `sqlite3`, the sum
 import sqlite3
 import zlib
 
-_TABLE = """CREATE TABLE IF NOT EXISTS checksums (name TEXT PRIMARY KEY, columns TEXT NOT NULL,
+_TABLE = """CREATE TABLE IF NOT EXISTS table_sums (name TEXT PRIMARY KEY, columns TEXT NOT NULL,
     total INTEGER NOT NULL, unsummed INTEGER NOT NULL)"""
 _TERMS = {"INSERT": "+ {new}", "DELETE": "- {old}", "UPDATE": "+ {new} - {old}"}
 
@@ -18,9 +18,9 @@ def crc(*values: object) -> int:
     for value in values:
         if isinstance(value, float) and value.is_integer():  # SQLite may give either type for these.
             value = int(value)
-        total = zlib.crc32(
-            b"\0", zlib.crc32(value if isinstance(value, bytes) else str(value).encode(), total)
-        )
+        # With its type: one bit turns text into a blob, which no query for that text finds.
+        total = zlib.crc32(type(value).__name__.encode(), total)
+        total = zlib.crc32(value if isinstance(value, bytes) else str(value).encode(), total)
     return total
 
 
@@ -31,9 +31,9 @@ def prepare(db: sqlite3.Connection) -> None:
 
 def summed(db: sqlite3.Connection) -> dict[str, str]:
     """The tables whose sum is current, each with the columns that it covers."""
-    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'checksums'").fetchall():
+    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'table_sums'").fetchall():
         return {}
-    return dict(db.execute("SELECT name, columns FROM checksums WHERE unsummed = 0").fetchall())
+    return dict(db.execute("SELECT name, columns FROM table_sums WHERE unsummed = 0").fetchall())
 
 
 def _columns(db: sqlite3.Connection, table: str) -> str:
@@ -52,7 +52,7 @@ def differs(db: sqlite3.Connection, table: str) -> bool:
     """Whether the rows are not those that were written. False if there is no sum to compare with."""
     if (columns := summed(db).get(table)) is None:
         return False
-    query = f"SELECT 1 FROM checksums WHERE name = ? AND unsummed = 0 AND total != {_total(table, columns)}"
+    query = f"SELECT 1 FROM table_sums WHERE name = ? AND unsummed = 0 AND total != {_total(table, columns)}"
     return bool(db.execute(query, (table,)).fetchall())
 
 
@@ -64,11 +64,11 @@ def begin(db: sqlite3.Connection, table: str) -> None:
     """Take the table's rows as right. Call it inside a transaction."""
     columns = _columns(db, table)
     db.execute(_TABLE)
-    db.execute(f"REPLACE INTO checksums VALUES (?, ?, {_total(table, columns)}, 0)", (table, columns))
+    db.execute(f"REPLACE INTO table_sums VALUES (?, ?, {_total(table, columns)}, 0)", (table, columns))
     for action in _TERMS:
         db.execute(
-            f"""CREATE TRIGGER IF NOT EXISTS unsummed_{table}_{action} AFTER {action} ON {table}
-            BEGIN UPDATE checksums SET unsummed = unsummed + 1 WHERE name = '{table}'; END"""
+            f"""CREATE TRIGGER IF NOT EXISTS count_{table}_{action} AFTER {action} ON {table}
+            BEGIN UPDATE table_sums SET unsummed = unsummed + 1 WHERE name = '{table}'; END"""
         )
 
 
@@ -79,6 +79,6 @@ def follow(db: sqlite3.Connection, table: str) -> None:
         change = terms.format(new=_row_crc("new", columns), old=_row_crc("old", columns))
         db.execute(
             f"""CREATE TEMP TRIGGER sum_{table}_{action} AFTER {action} ON main.{table} BEGIN
-            UPDATE checksums SET total = total {change}, unsummed = unsummed - 1
+            UPDATE table_sums SET total = total {change}, unsummed = unsummed - 1
             WHERE name = '{table}' AND columns = '{columns}'; END"""
         )

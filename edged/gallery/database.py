@@ -225,10 +225,8 @@ class Database:
         except BaseException:
             db.close()
             raise
-        if not self._cache and _version(db) and not _marker(path).exists():
-            with suppress(OSError):  # The next opening tries again.
-                _marker(path).touch(mode=0o600)
-                inherit_owner(_marker(path))
+        if not self._cache and _version(db):
+            expect(path)
         return db
 
     def _check_format(self, db: sqlite3.Connection, path: Path) -> None:
@@ -260,9 +258,12 @@ class Database:
                 raise self.damaged(f"the table {table} does not match its checksum")
 
     def _keep_checksums(self, db: sqlite3.Connection) -> None:
-        for table in (*self._checked, *self._bulky):
+        tables = (*self._checked, *self._bulky)
+        if lacking := [table for table in tables if not checksums.is_current(db, table)]:
+            self._check_tables(db, None)  # Damage may be why they have no checksum.
+        for table in tables:
             try:
-                if not checksums.is_current(db, table):
+                if table in lacking:
                     with _transaction(db):
                         checksums.begin(db, table)
             except sqlite3.OperationalError as error:
@@ -281,6 +282,12 @@ class Database:
             except Damaged as error:
                 self.damage = error
                 raise
+
+    def settle(self) -> None:
+        """Move changes to the `checked` tables into the file. SQLite drops a damaged journal silently."""
+        with suppress(FileNotFoundError):
+            if self._checked and Path(f"{self.path}-wal").stat().st_size:
+                self.empty_journal()
 
     def retry(self) -> None:
         """After a `fault`, find out whether the file takes a write again. Raises if not."""
@@ -350,6 +357,14 @@ class Database:
 def _marker(path: Path) -> Path:
     """An empty file that says that the database has existed. `rm gallery.db*` does not take it along."""
     return path.with_name(f".{path.stem}.created")
+
+
+def expect(path: Path) -> None:
+    """From now on, this database is damaged if it is missing."""
+    with suppress(OSError):  # The next opening tries again.
+        if not _marker(path).exists():
+            _marker(path).touch(mode=0o600)
+            inherit_owner(_marker(path))
 
 
 def expected(path: Path) -> bool:

@@ -85,7 +85,7 @@ class Gallery:
             self.path if on_disk else None,
             SCHEMA,
             FORMAT,
-            checked=("people", "settings"),
+            checked=("people", "changes", "settings"),
             bulky=("photos",),
             afresh=afresh,
         )

@@ -87,6 +87,7 @@ class StorageMonitor:
             self._verify(watched, hurried)
             if database.fault:
                 database.retry()
+            database.settle()
         except (UserError, OSError) as error:
             if not self._closing.is_set():
                 self._troubles.report(watched.path.name, str(error))

@@ -9,6 +9,7 @@ import urllib.request
 import pytest
 
 from edged.api import UserError
+from edged.gallery import Gallery
 from edged.gallery.database import CONTENTS
 from edged.runtime import Node
 from tests.gallery.harm import HARMS
@@ -37,6 +38,8 @@ def whole(tmp_path_factory):
 )
 def test_a_node_starts_with_a_damaged_file_and_only_its_door_is_shut(whole, tmp_path, name, harm):
     shutil.copytree(whole, tmp_path, dirs_exist_ok=True)
+    if harm == "deleted":  # as in a folder that the first release wrote
+        (tmp_path / "data/.doors.created").unlink()
     HARMS[harm](tmp_path / "data" / name)
     with running(tmp_path, signed_in=False) as site:
         assert f"edged reset {name}" in site.node.health().troubles[name]
@@ -58,6 +61,16 @@ def test_damage_under_a_running_node_is_found(whole, tmp_path, name, harm):
         site.visit("s5", "denied")
         assert "granted" not in dict(said(site.events))
         assert site.node.health().people == (name != "gallery.db")
+
+
+def test_a_change_soon_needs_no_journal_to_survive(tmp_path):
+    config, copy = configured(tmp_path), tmp_path / "copy"
+    with Node(config) as node:
+        node.gallery.add(name="Ada")
+        until(lambda: not (config.data_dir / "gallery.db-wal").stat().st_size)
+        copy.mkdir()
+        shutil.copy(config.data_dir / "gallery.db", copy)
+    assert [person.name for person in Gallery(copy).people()] == ["Ada"]
 
 
 def test_a_second_daemon_is_refused_and_a_recording_is_not(tmp_path):
