@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pydantic import ValidationError
 
 from edged.api import Message
+from edged.fleet.copies import Copies
 from edged.fleet.messages import Heartbeat, NodeStatus, Ping, Report
 from edged.fleet.roll import MAX_NODES, Roll, described
 from edged.fleet.station import Inbox, Station
@@ -18,19 +19,28 @@ class Authority:
     def __init__(self, station: Station, report: Callable[[], Report]) -> None:
         self._station, self._report = station, report
         self._supply = Supply(station)
+        self._copies = Copies(station)
         self._roll = Roll(station.gallery)
         self._pings = Inbox(station, station.channel.ping("+"), MAX_NODES, max_bytes=_MAX_PING_BYTES)
 
     def close(self) -> None:
         self._pings.close()
+        self._copies.close()
         self._supply.close()
+
+    def stale(self) -> bool:
+        """Whether the fleet is known to have moved on, perhaps by removing someone who is still here."""
+        return self._supply.halted is not None
 
     @property
     def trouble(self) -> str | None:
-        return self._supply.trouble
+        other = self._copies.other
+        twice = other and f"a second copy of this authority is running, as {other}; stop one of them"
+        return "; ".join(filter(None, (twice, self._supply.trouble))) or None
 
     def step(self) -> None:
         self._supply.step()
+        self._copies.step(self._supply.leading)
         if heard := {node for message in self._pings.take() if (node := self._answer(message))}:
             self._roll.enter(heard)
 

@@ -37,6 +37,7 @@ class Channel:
         self._root = f"edged-fleet/{membership.fleet}"
         self.manifest = f"{self._root}/data/manifest"
         self.probe = f"{self._root}/data/probe"
+        self.copies = f"{self._root}/data/copies"
         self._ciphers = {
             epoch: ChaCha20Poly1305(bytes.fromhex(key)) for epoch, key in membership.keys.items()
         }

@@ -4,6 +4,7 @@ Only the manifest's head is stored. What is still to fetch follows from the gall
 that is killed goes on where it was.
 """
 
+from collections.abc import Collection
 from itertools import islice
 
 from edged.api import UserError
@@ -17,7 +18,9 @@ _LONGEST_PATIENCE_S = 30.0
 
 
 class Intake:
-    def __init__(self, station: Station, head: Head | None) -> None:
+    def __init__(self, station: Station, head: Head | None, unwanted: Collection[str] = ()) -> None:
+        """`unwanted` are never fetched."""
+        self._unwanted = unwanted
         self._station, self._channel = station, station.channel
         self.head = head
         """Only what continues this is applied."""
@@ -95,7 +98,11 @@ class Intake:
             if manifest.head != self.head and self._channel.membership.role == "follower":
                 gallery.store_settings(fleet_head=manifest.head)
         self.manifest, self.head, self._pending = manifest, manifest.head, None
-        differing = {key: tag for key, tag in manifest.tags.items() if held.get(key) != tag}
+        differing = {
+            key: tag
+            for key, tag in manifest.tags.items()
+            if held.get(key) != tag and key not in self._unwanted
+        }
         self.outdated = differing.keys() & held.keys()
         before, self.lacking = self.lacking, {key: differing[key] for key in self.outdated} | differing
         front = dict(islice(self.lacking.items(), WINDOW))

@@ -10,6 +10,18 @@ from edged.gallery import Gallery
 KEPT_RUNS = 100
 
 
+def removed_here(gallery: Gallery) -> set[str]:
+    """The ids of those whom the gallery has erased, as far back as its log of changes goes."""
+    ids = {change.person_id for change in gallery.changes() if change.action == "removed"}
+    return {key for key in ids if key and gallery.get(key) is None}
+
+
+def continues(gallery: Gallery, epoch: int, head: Head) -> bool:
+    """Whether the gallery's next manifest will continue `head`. It writes nothing."""
+    own, book = stored_head(gallery) or Head(0, 0, ""), gallery.setting("fleet_ledger") or {"runs": []}
+    return Manifest(own._replace(epoch=epoch), book["runs"], {}).continues(head)
+
+
 class Ledger:
     def __init__(self, gallery: Gallery, epoch: int) -> None:
         self._gallery, self._epoch, self._run = gallery, epoch, os.urandom(6).hex()

@@ -71,6 +71,8 @@ class Member:
     def stale(self, clock_trusted: bool = True) -> bool:
         if isinstance(self._role, Follower):
             return self._role.stale(clock_trusted)
+        if self._role:
+            return self._role.stale()
         return self._membership.role == "follower" and self._freshness.stale(clock_trusted)
 
     def status(self) -> dict[str, Any]:

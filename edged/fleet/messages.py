@@ -114,6 +114,17 @@ class Ping(Wire):
     report: Report | None = None
 
 
+class CopyNote(Wire):
+    """From the authority to any other copy of itself. Followers do not read it."""
+
+    run: str
+    node: str
+    heard: str = ""
+    """The other run that it last heard of."""
+    removed: list[str] = Field(default_factory=list)
+    """Those whom it has removed, and the fleet still has."""
+
+
 class NodeStatus(Wire):
     node: str
     role: str = "follower"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from edged.api import UserError
 from edged.fleet.channel import Unreadable
 from edged.fleet.intake import Intake
-from edged.fleet.ledger import Ledger
+from edged.fleet.ledger import Ledger, removed_here
 from edged.fleet.membership import begin_epoch
 from edged.fleet.messages import Manifest
 from edged.fleet.station import Inbox, Station
@@ -22,6 +22,20 @@ class Plan(NamedTuple):
     """The broker's manifest, if that is ahead of the gallery."""
     removed: list[Person]
     fetched: int
+    staying_removed: int = 0
+    """Removed here, though the fleet still has them."""
+
+
+class Outcome(NamedTuple):
+    added: list[Person]
+    changed: list[tuple[Person, Person]]
+    """As they were here, and as they are now."""
+    kept_out: list[Person]
+    """Disabled or withdrawn here but not in the fleet. Which came later is not known, so they stay so."""
+    disabled: list[Person]
+    """Those whose changes are lost."""
+    lost: int
+    """How many people are lost altogether."""
 
 
 def retained_manifest(station: Station, within_s: float) -> Manifest | None:
@@ -41,14 +55,16 @@ def plan(station: Station, within_s: float = QUIET_S) -> Plan:
     if found is None or own.continues(found.head):
         return Plan(None, [], 0)
     removed = [person for key, person in ledger.holdings.people.items() if key not in found.tags]
-    return Plan(found, removed, sum(own.tags.get(key) != tag for key, tag in found.tags.items()))
+    erased = removed_here(station.gallery) & found.tags.keys()
+    differing = sum(own.tags.get(key) != tag for key, tag in found.tags.items())
+    return Plan(found, removed, differing - len(erased), len(erased))
 
 
-def restore(station: Station, newer: Manifest | None, quiet_s: float = QUIET_S) -> tuple[list[Person], int]:
-    """Returns those whose changes are lost, now disabled, and how many people are lost altogether."""
+def restore(station: Station, newer: Manifest | None, quiet_s: float = QUIET_S) -> Outcome:
     gallery, disabled, lost = station.gallery, [], 0
+    before = {person.id: person for person in gallery.people()}
     if newer is not None:
-        with closing(Intake(station, newer.head)) as intake:
+        with closing(Intake(station, newer.head, removed_here(gallery))) as intake:
             lacking, deadline_s = -1, station.clock() + quiet_s
             while (intake.manifest is None or intake.lacking) and station.clock() < deadline_s:
                 station.wake.wait(0.1)
@@ -60,13 +76,24 @@ def restore(station: Station, newer: Manifest | None, quiet_s: float = QUIET_S) 
             raise UserError("The broker stopped answering, and nothing was changed. Try again.")
         disabled = [gallery.update(key, enabled=False) for key in sorted(intake.outdated)]
         lost = len(intake.lacking) - len(disabled)
+    kept_out = []
+    for person in gallery.people():
+        old = before.get(person.id, person)
+        if (person.enabled and not old.enabled) or (old.withdrawn and not person.withdrawn):
+            consent = old.consent if old.withdrawn else person.consent
+            kept_out.append(
+                gallery.update(person.id, enabled=person.enabled and old.enabled, consent=consent)
+            )
     begin_epoch(gallery, after=newer.head.epoch if newer else 0)
-    return disabled, lost
+    pairs = [(before.get(person.id), person) for person in gallery.people() if person not in disabled]
+    changed = [(old, new) for old, new in pairs if old and old.record() != new.record()]
+    return Outcome([new for old, new in pairs if old is None], changed, kept_out, disabled, lost)
 
 
 def empty_broker(station: Station, within_s: float = QUIET_S) -> None:
     """Clear what a fleet that is no more has left there."""
     found = retained_manifest(station, within_s)
     clear_records(station, found.tags if found else ())
-    station.link.publish(station.channel.manifest, b"", qos=1, retain=True)
+    for topic in (station.channel.manifest, station.channel.copies):
+        station.link.publish(topic, b"", qos=1, retain=True)
     station.link.flush(30)

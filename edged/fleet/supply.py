@@ -23,7 +23,10 @@ AGAIN_S = 3.0
 _RETAINED_WITHIN_S = 0.2
 _BATCH_BYTES = 2**20
 
-RESTORED = "the fleet is ahead of this gallery, which must come from a backup; run `edged fleet restore`"
+RESTORED = (
+    "the fleet is ahead of this gallery, which must be a backup or a second copy, so its doors deny "
+    "everyone; stop any other copy, then run `edged fleet restore`"
+)
 REKEYED = (
     "this gallery is from before the fleet's key was changed; restore a later backup, or `edged fleet rekey`"
 )
@@ -45,6 +48,8 @@ class Supply:
         self.manifest = self._ledger.manifest()
         self.halted: str | None = None
         """Why nothing may be published."""
+        self.leading: Manifest | None = None
+        """The newest manifest that was heard and did not come from this gallery."""
         self._on_broker: dict[str, bytes] = {}
         """The records that the broker may hold; an empty tag if their state is not known."""
         self._queue: dict[str, None] = {}
@@ -72,8 +77,6 @@ class Supply:
     def step(self) -> None:
         if self._reconnection.happened():
             self._survey()
-        if self.halted:
-            return
         now = self._station.clock()
         self._listen(now)
         if self.halted or not self._surveyed(now):
@@ -139,7 +142,7 @@ class Supply:
         if not self.manifest.continues(heard.head):
             self.manifest = self._ledger.manifest()  # A second process on this gallery may have written it.
             if not self.manifest.continues(heard.head):
-                self.halted = RESTORED
+                self.halted, self.leading = RESTORED, heard
         elif self._announced is None:
             self._on_broker |= heard.tags if current_key else dict.fromkeys(heard.tags, b"")
 

@@ -96,6 +96,11 @@ def test_half_a_point_decides_at_the_threshold(porch):
     assert porch.play(pictures, false_match_rate=just_enough / 10**0.5) == ["unknown"]
 
 
+def test_a_stranger_whose_place_is_taken_at_once_is_denied_all_the_same(porch):
+    pictures = scene(0.8, near("s22", 2)) + scene(0.3) + scene(1, near(ADA, 2))
+    assert porch.play(pictures) == ["unknown", "allowed"]
+
+
 def test_crossing_behind_a_stranger_opens_nothing_and_coming_to_the_door_does(porch):
     stranger = near(STRANGER, 2)
     crossing = scene(0.5, stranger) + scene(1, far(ADA, 4), stranger)

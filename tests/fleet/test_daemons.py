@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sqlite3
 from contextlib import ExitStack, closing
 
 import pytest
@@ -221,6 +222,33 @@ def test_a_restored_authority_recovers_from_the_broker_what_its_backup_lacks(sit
         assert office.names() == ["Bob", "Cy", "Di"]
         add(office, "Eve")
         until(lambda: porch.names() == ["Bob", "Cy", "Di", "Eve"])
+
+
+def test_a_removal_that_is_not_passed_on_says_so_and_outlasts_a_restore(site, office):
+    porch, spare = site("porch"), site("spare")
+    join(porch, office)
+    add(office, "Ada", "Bo", "Cy", "Di")
+    waiting = office("people", "remove", "--yes", "Di")
+    assert waiting.status == 0 and "`edged run` is not running" in waiting.err
+    with running(porch):
+        with running(office):
+            until(lambda: porch.names() == ["Ada", "Bo", "Cy"])
+            spare.data.mkdir()
+            with closing(sqlite3.connect(office.data / "gallery.db")) as own:
+                own.execute("VACUUM INTO ?", [str(spare.data / "gallery.db")])
+            add(office, "Eve")
+            assert "not been told" not in office("people", "rename", "Cy", "Cyd").err
+        with closing(Gallery(spare.data)) as gallery:
+            gallery.update(gallery.find("Bo").id, enabled=False)
+        refused = spare("people", "remove", "--yes", "Ada")
+        assert refused.status == 1 and "NOT been told" in refused.err
+        restored = spare("fleet", "restore", "--yes")
+        assert "1 removed here" in restored.err
+        assert {"Eve: added", "Bo: stays", "Cyd: changed"} == {
+            " ".join(line.split()[:2]) for line in restored.out.splitlines()
+        }
+        with running(spare):
+            until(lambda: porch.names() == spare.names() == ["Bo", "Cyd", "Eve"])
 
 
 def test_a_new_key_reaches_only_those_who_join_again_and_leaving_tidies_up(site, office, broker):

@@ -6,12 +6,13 @@ import pytest
 from edged.api import Message, UserError
 from edged.fleet import membership
 from edged.fleet.channel import Channel
+from edged.fleet.copies import GONE_AFTER_S
 from edged.fleet.follower import DIVERGED
 from edged.fleet.freshness import Freshness
 from edged.fleet.messages import WINDOW, Head, Manifest
 from edged.fleet.supply import REKEYED, RESTORED, UNHEARD
 from edged.gallery import Gallery, hash_pin
-from tests.fleet.network import STALE_AFTER_S, Network, memory_gallery
+from tests.fleet.network import STALE_AFTER_S, Network, SimulatedNode, memory_gallery
 from tests.gallery.crops import crop
 
 FACE = b"the pixels of a face" * 9
@@ -253,6 +254,45 @@ def test_an_authority_from_a_backup_brings_nobody_back_by_itself(net, tmp_path, 
     net.run(6)
     assert net.door.contents() == net.authority.contents()
     assert not net.door.role.stale() and net.door.role.trouble is None
+
+
+def second_copy(net, gallery):
+    node = SimulatedNode(net, "spare", gallery).start()
+    net.followers.append(node)
+    return node
+
+
+def test_two_copies_of_the_authority_both_say_so_until_one_stops(net, tmp_path):
+    spare = second_copy(net, back_up(net, tmp_path / "copy"))
+    net.run(10)
+    assert "as spare" in net.authority.role.trouble and "as office" in spare.role.trouble
+    spare.kill()
+    net.run(GONE_AFTER_S + 5)
+    assert net.authority.role.trouble is None
+    net.authority.start()
+    net.run(10)
+    assert net.authority.role.trouble is None, "its own earlier run is no copy"
+
+
+@pytest.mark.parametrize("together", [True, False], ids=["connected together", "in turns"])
+def test_a_removal_on_the_copy_that_does_not_lead_reaches_the_doors(net, tmp_path, together):
+    spare = second_copy(net, back_up(net, tmp_path / "copy"))
+    net.office.add(name="Cy")
+    net.run(3)
+    assert spare.role.stale() and not net.authority.role.stale()
+    net.authority.link.up = together
+    spare.gallery.remove(net.ada.id)
+    net.run(1)
+    if not together:
+        spare.link.up = False
+        net.authority.link.connect()
+    net.run(2)
+    assert net.door.names() == net.authority.names() == ["Bo", "Cy"]
+
+    net.office.add(person_id=net.ada.id, name="Ada again")
+    spare.link.connect()
+    net.run(10)
+    assert "Ada again" in net.door.names()
 
 
 def test_after_a_new_key_the_old_one_opens_nothing_on_the_broker(net, tmp_path):

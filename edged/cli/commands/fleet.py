@@ -52,6 +52,57 @@ def _station(config: Config, gallery: Gallery, membership: Membership) -> Iterat
         yield Station(config.node, gallery, link, Channel(membership))
 
 
+@contextmanager
+def passed_on(config: Config, gallery: Gallery) -> Iterator[None]:
+    """Around a command's edits: on an authority, say so if a removal or change misses a door."""
+    revision = gallery.revision
+    try:
+        yield
+    finally:  # A command that fails part way has still made its changes.
+        edited = gallery.changes(after=revision) if gallery.setting("fleet") and not gallery.authority else []
+        people = {each.person_id for each in edited if each.person_id and each.action != "enrolled"}
+        refused = bool(people) and _report_delivery(config, gallery, people)
+    if refused:
+        raise typer.Exit(1)
+
+
+def _report_delivery(config: Config, gallery: Gallery, people: set[str]) -> bool:
+    """Returns whether the fleet has refused the change."""
+    from edged.fleet.delivery import Delivery, await_delivery
+    from edged.fleet.membership import require
+    from edged.fleet.status import ask_authority
+    from edged.gallery import printable
+
+    nodes, cause = None, f"`edged run` is not running on {config.node}, or cannot reach the broker"
+    try:
+        with _station(config, gallery, require(gallery)) as station:
+            delivery = await_delivery(station, people, ANSWER_WITHIN_S)
+            if delivery is Delivery.PUBLISHED:
+                nodes = ask_authority(station, 1)
+    except (Unavailable, UserError) as error:
+        delivery, cause = Delivery.WAITING, str(error).rstrip(".")
+    if delivery is Delivery.REFUSED:
+        typer.echo(
+            "edged: This is stored here, but the fleet's doors have NOT been told: the fleet is ahead of "
+            "this gallery, which must be a backup or a second copy. Stop any other copy, then run "
+            "`edged fleet restore`.",
+            err=True,
+        )
+    elif delivery is Delivery.WAITING:
+        typer.echo(
+            f"Warning: the fleet's followers have not been told, and their doors decide as before: {cause}. "
+            "The daemon passes this on once it is running and connected.",
+            err=True,
+        )
+    elif away := [printable(node.node) for node in nodes or () if not node.online]:
+        typer.echo(
+            f"Warning: not heard from lately: {', '.join(away)}. A door that is cut off decides as before, "
+            "until its `max_stale_s` has passed.",
+            err=True,
+        )
+    return delivery is Delivery.REFUSED
+
+
 def _done(text: str, gallery: Gallery) -> None:
     typer.echo(f"{text} Gallery: {gallery.path}", err=True)
 
@@ -151,6 +202,7 @@ def restore(context: typer.Context, yes: Yes = False) -> None:
     """On an authority whose gallery came from a backup: recover what happened since, and lead again."""
     from edged.fleet import restore as recovery
     from edged.fleet.membership import require_authority
+    from edged.gallery.report import difference
 
     with (
         _node(context) as (config, gallery),
@@ -159,6 +211,8 @@ def restore(context: typer.Context, yes: Yes = False) -> None:
         plan = recovery.plan(station)
         for person in plan.removed:
             typer.echo(f"{person.label}: no longer in the fleet, and will be erased here", err=True)
+        if plan.staying_removed:
+            typer.echo(f"{plan.staying_removed} removed here will be removed from the fleet too", err=True)
         question = (
             f"The broker is ahead of this gallery. Erase {len(plan.removed)} and fetch {plan.fetched}?"
             if plan.newer
@@ -166,13 +220,20 @@ def restore(context: typer.Context, yes: Yes = False) -> None:
             "whoever was removed since the backup returns, and whoever was enrolled since is erased. Go on?"
         )
         confirm(question, yes)
-        disabled, lost = recovery.restore(station, plan.newer)
+        added, changed, kept_out, disabled, lost = recovery.restore(station, plan.newer)
+        for person in added:
+            print(f"{person.label}: added from the fleet", flush=True)
+        for old, person in changed:
+            print(f"{person.label}: changed to the fleet's record ({difference(old, person)})", flush=True)
+        for person in kept_out:
+            state = "consent stays withdrawn" if person.withdrawn else "stays disabled"
+            print(f"{person.label}: {state}, though the fleet had it otherwise", flush=True)
         for person in disabled:
             print(f"{person.label}: disabled, since a change to them could not be recovered", flush=True)
         if lost:
             print(f"{lost} enrolled since the backup could not be recovered", flush=True)
         _done(f"{config.node} leads the fleet again. People: {len(gallery.people())}.", gallery)
-    raise typer.Exit(int(bool(disabled or lost)))
+    raise typer.Exit(int(bool(kept_out or disabled or lost)))
 
 
 def rekey(context: typer.Context, yes: Yes = False) -> None:
