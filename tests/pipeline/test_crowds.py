@@ -9,9 +9,14 @@ import pytest
 from edged.api import Box, Detector, Face, Frame
 from edged.bench.footage import clip
 from edged.config import parse_config
+from edged.config.files import PROFILES
 from edged.pipeline import View
 from edged.pipeline.camera import MOST_LOOKS
 from edged.pipeline.tracker import Tracker
+from edged.runtime import Node
+from edged.runtime.camera import CROWDED
+from tests.door.test_faces import Recorded
+from tests.scenes import configured, enrol
 
 
 @pytest.fixture(scope="module")
@@ -65,3 +70,26 @@ def test_a_newcomer_gets_a_track_when_there_is_none_to_spare(tmp_path, side, aft
         tracker.update(Frame(scene, n / 4), lambda track: False)
     assert len(tracker.tracks) == 12
     assert newcomer in [track.box for track in tracker.tracks]
+
+
+@pytest.mark.parametrize("crowded", [True, False])
+def test_health_reports_a_crowded_view(tmp_path, board, crowded):
+    pictures = [board if crowded else board[:, :160]] * 2
+    with Node(configured(tmp_path, camera={"hall": Recorded(script=lambda: clip(pictures))})) as node:
+        assert node.wait(60)
+        assert node.health().troubles == ({"view hall": CROWDED} if crowded else {})
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("profile", PROFILES)
+def test_a_door_opens_beside_a_photo_board(tmp_path, faces, models, board, profile):
+    arrived = faces.frame("s5", 2, centre=(800, 240), scale=1.5, scene=board)
+    camera = Recorded(script=lambda: clip([board] * 60 + [arrived] * 15))
+    door = {"camera": "hall", "allow": ["Ada"], "without_liveness": True}
+    config = configured(tmp_path, camera={"hall": camera}, door={"main": door}, **PROFILES[profile])
+    enrol(config, "Ada", photo=1)
+    node, events = Node(config), []
+    node.listen(events.append)
+    with node:
+        assert node.wait(120)
+    assert [event.person.name for event in events if event.event_type == "granted"] == ["Ada"]
