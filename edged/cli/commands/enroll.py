@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from edged.cli import details as options
+from edged.cli.commands.fleet import passed_on
 from edged.errors import UserError
 
 if TYPE_CHECKING:
@@ -118,7 +119,7 @@ def enroll(
     details = options.given(groups, expires, consent)
     config = load_config(context.obj)
     tally: Counter[str] = Counter()
-    with closing(Gallery(config.data_dir)) as gallery:
+    with closing(Gallery(config.data_dir)) as gallery, passed_on(config, gallery):
         gallery.check_editable()
         recogniser = Recogniser(config, config.context())
         if folder is not None:

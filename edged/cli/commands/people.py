@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from edged.cli import details as options
+from edged.cli.commands.fleet import passed_on
 from edged.errors import UserError
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def _config(context: typer.Context) -> Config:
 def _gallery(config: Config) -> Iterator[Gallery]:
     from edged.gallery import Gallery
 
-    with closing(Gallery(config.data_dir, create=False)) as gallery:
+    with closing(Gallery(config.data_dir, create=False)) as gallery, passed_on(config, gallery):
         yield gallery
 
 
@@ -317,6 +318,8 @@ def import_file(
         gallery = stack.enter_context(closing(Gallery(config.data_dir, create=not dry_run)))
         if dry_run:
             gallery.rehearse()
+        else:
+            stack.enter_context(passed_on(config, gallery))
         if sheet is None:
             lines = transfer.import_people(gallery, source, total, check_renaming)
         else:
