@@ -278,8 +278,11 @@ class Gallery:
 
         return self._edit(person_id, without, (), actor)
 
-    def remove(self, person_id: str, *, actor: str | None = None) -> None:
-        """Erase the person's record, crops and templates from every file."""
+    def remove(self, person_id: str, *, actor: str | None = None, mistake: bool = False) -> None:
+        """Erase the person's record, crops and templates from every file.
+
+        After a `mistake`, a roster may still enrol someone of that name.
+        """
         with self._db.write() as db, self._current() as directory:
             self.check_editable()
             person = _present(directory.by_id.get(person_id))
@@ -288,7 +291,8 @@ class Gallery:
                 for key in person.photos
                 for row in db.execute("SELECT source FROM photos WHERE key = ?", (key,))
             ]
-            self.store_settings(**erasure_marks(self.setting, person, sources))
+            if not mistake:
+                self.store_settings(**erasure_marks(self.setting, person, sources))
             self._delete(db, person, actor)
         self.finish_erasing()
 

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from edged.api import load_photo
+from edged.gallery.erased import was_erased
 from tests.servers import until
 from tests.web.site import png, running
 
@@ -135,7 +136,7 @@ def test_taking_back_a_correction_erases_what_it_enrolled(keeping):
     assert correct(person_id="nobody").status_code == 404 and correct(name=" ").status_code == 400
     assert len(gallery.get(eve).photos) == 1
     bob = correct(name="Bob").json()["person_id"]
-    assert gallery.get(eve) is None
+    assert gallery.get(eve) is None and not was_erased(gallery.setting, "Eve", None, ())
     site.api.patch(f"/people/{bob}", json={"external_id": "7"})
     for _ in range(2):
         assert correct(person_id=ada, force=True).status_code == 200

@@ -196,6 +196,7 @@ def test_a_form_keeps_what_was_typed_and_undoes_nobody_elses_edit(start, open_pa
     until(lambda: site.console.doors.store.access("main")[0].hours is None)
 
 
+@pytest.mark.long
 def test_choose_a_face_rename_correct_a_photo_and_withdraw_consent(start, open_page, faces):
     site = start(door={"allow": ["Ada"]})
     ada = site.api.post("/people", json={"name": "Ada", "consent": "Signed form"}).json()["id"]
@@ -249,3 +250,22 @@ def test_choose_a_face_rename_correct_a_photo_and_withdraw_consent(start, open_p
     expect(page.get_by_text("May enter now")).to_be_visible()
     until(lambda: ada in site.node.watchlist.index.row_of)
     assert site.visit("s5", "granted").person.id == ada
+
+
+@pytest.mark.long
+def test_digits_left_on_the_pad_go_with_their_owner(start, open_page):
+    site = start(door={"pin": True})
+    site.enrol("Ada", "s5", pin="2468")
+    kiosk = open_page(site.url + site.api.post("/doors/main/kiosk").json()["path"], 800, 480)
+    site.show("s5", 4)
+    for key in "2468":
+        press(kiosk, key)
+    expect(kiosk.locator("#dots")).to_have_text("●●●●")
+    site.show("s40")
+    expect(kiosk.locator("#pad")).to_be_hidden()
+    kiosk.keyboard.press("Enter")
+    site.clear()
+    site.show("s5", 4)
+    expect(kiosk.get_by_role("status")).to_have_text("Enter your PIN")
+    expect(kiosk.locator("#dots")).to_have_text("")
+    assert [event.reason for event in site.events if event.door and event.person] == ["PIN not entered"]

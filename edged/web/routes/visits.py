@@ -70,7 +70,7 @@ def _take_back(console: Console, caller: Caller, enrolled: Enrolled) -> None:
         if (person := gallery.get(enrolled.person_id)) is None:
             return
         if person.revision == enrolled.created_at:
-            gallery.remove(person.id, actor=caller.actor)
+            gallery.remove(person.id, actor=caller.actor, mistake=True)
         else:
             for key in enrolled.photo_keys:
                 gallery.remove_photo(person.id, key, actor=caller.actor)
