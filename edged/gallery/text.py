@@ -44,12 +44,19 @@ def unaccented(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
 
 
+def _words(name: str) -> list[str]:
+    """Given names first, also for "Lovelace, Ada"."""
+    return re.findall(r"\w+", " ".join(reversed(unaccented(fold(name)).split(","))))
+
+
 def similar_names(one: str, other: str) -> bool:
     """Whether one could be the other, shortened, corrected or changed by a marriage."""
-    words, others = (re.findall(r"\w+", unaccented(fold(name))) for name in (one, other))
-    if any(len(word) > 2 and not word.isdigit() and word in others for word in words):
+    shorter, longer = sorted((_words(one), _words(other)), key=len)
+    if not shorter:
+        return False
+    if set(shorter) <= set(longer) or (shorter[0] == longer[0] and len(shorter[0]) > 2):  # not "Mr" or "Dr"
         return True
-    return SequenceMatcher(None, " ".join(words), " ".join(others)).ratio() >= 0.8  # one slip in five letters
+    return SequenceMatcher(None, " ".join(shorter), " ".join(longer)).ratio() >= 0.8  # a slip in five letters
 
 
 def printable(text: object) -> str:

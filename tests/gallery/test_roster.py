@@ -163,7 +163,7 @@ def test_row_numbers_that_moved_pass_no_name_or_group_on(edged, edited):
 def test_a_face_keeps_its_id_through_a_marriage_but_not_for_quite_another_name(edged):
     edged("enroll", "Ada Byron", edged.photo("s6", 4, "photos/ada.png"), "--id", "1")
     assert run(edged, "name,id\nAda King,1\n").status == 0
-    assert "people rename" in run(edged, "name,id,groups\nBo Li,1,vault\n").out
+    assert "people rename" in run(edged, "name,id,groups\nBo King,1,vault\n").out
     assert state(edged, "groups") == [("Ada King", [])]
     assert run(edged, "name,id,photo\nAugusta,1,ada.png\n", "--photos", edged.folder / "photos").status == 0
     assert edged.names() == ["Augusta"]
@@ -187,13 +187,13 @@ def test_a_face_keeps_its_id_through_a_marriage_but_not_for_quite_another_name(e
 )
 def test_a_status_or_consent_that_is_not_a_yes_closes_the_door(edged, row, status, withdrawn):
     run(edged, "name,id\nAda,1\nZed,99\n")
-    assert run(edged, f"name,id,status,consent,expires\n{row}\nZed,99,Full-time,form 3,\n").status == status
+    assert run(edged, f"name,id,status,consent,expires\n{row}\nZed,99,Full-time.,form 3,\n").status == status
     assert state(edged, "enabled", "withdrawn") == [("Ada", False, withdrawn), ("Zed", True, False)]
 
 
 def test_a_column_of_withdrawals_is_read(edged):
     run(edged, "name\nAda\nBo\nCy\n")
-    assert run(edged, "name,Consent withdrawn\nAda,2027-05-03\nBo,no\nCy,\n").status == 0
+    assert run(edged, "name,Consent withdrawn\nAda,2027-05-03\nBo,No.\nCy,\n").status == 0
     assert state(edged, "withdrawn") == [("Ada", True), ("Bo", False), ("Cy", False)]
 
 

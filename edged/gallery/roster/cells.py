@@ -80,8 +80,12 @@ def date_order(cells: Iterable[str]) -> DateOrder | None:
     return orders.pop() if len(orders) == 1 else None
 
 
+def _word(cell: str) -> str:
+    return fold(re.sub(r"[-_]|[.!]+$", " ", whole(unicodedata.normalize("NFKC", cell), "value")))
+
+
 def _enabled(cell: str, yes_means: bool) -> bool:
-    word = fold(whole(unicodedata.normalize("NFKC", cell), "value").replace("-", " ").replace("_", " "))
+    word = _word(cell)
     if word in YES | NO:
         return (word in YES) == yes_means
     if not _ACTIVE.fullmatch(word) and not _INACTIVE.fullmatch(word):
@@ -99,7 +103,7 @@ def withdrawal_in(cells: Mapping[str, str]) -> str | None:
     """The note to store, if the row says that they do not consent."""
     if agrees(consent := cells.get("consent", "")) is False:
         return consent if len(consent) <= MAX_TEXT_CHARS and consent.isprintable() else "withdrawn"
-    withdrawn = fold(cells.get("withdrawn", ""))
+    withdrawn = _word(cells.get("withdrawn", ""))
     return None if blank(withdrawn) or withdrawn in NO | {"none"} else "withdrawn"
 
 
