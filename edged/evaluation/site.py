@@ -21,8 +21,8 @@ def sets_of(samples: Sequence[Sample]) -> list[list[Sample]]:
     return [balanced(samples, PHOTOS), *(under(condition, some) for condition in CONDITIONS)]
 
 
-def _no_looser(fit: Fit, floor: Sequence[float]) -> Fit:
-    return fit.model_copy(update={"knots": tuple(np.maximum(fit.knots, floor).tolist())})
+def _above(fit: Fit, shipped: Fit) -> Fit:
+    return fit.no_looser(shipped.knots).model_copy(update={"baseline": shipped.knots})
 
 
 def fit_site(config: Config, fingerprints: Sequence[str], sets: Sequence[Pairs]) -> dict[str, Fit]:
@@ -35,19 +35,19 @@ def fit_site(config: Config, fingerprints: Sequence[str], sets: Sequence[Pairs])
     joint = shipped.get(chain_key(labels)) if len(labels) > 1 else None
     if joint and config.fusion.use == "calibrated":
         key, fit = fit_chain(label, {name: shipped[name] for name in joint.weights}, sets, joint.weights)
-        return {key: _no_looser(fit, joint.knots)}
+        return {key: _above(fit, joint)}
 
     fits = {name: fit_stage(labels[name], name, sets) for name in labels}
     if config.fusion.use == "paper":
         fits.update([fit_raw_sum(label, dict(zip(fingerprints, paper_weights(config), strict=True)), sets)])
-    fits = {key: _no_looser(fit, shipped[key].knots) if key in shipped else fit for key, fit in fits.items()}
+    fits = {key: _above(fit, shipped[key]) if key in shipped else fit for key, fit in fits.items()}
     if config.fusion.use == "calibrated" and len(labels) > 1:
         key, fit = fit_chain(label, fits, sets)
         # A few people cannot show that the stages err independently, so assume that they err together.
         together = [
             fits[name].curve.standard(np.array(fits[name].knots)) * w for name, w in fit.weights.items()
         ]
-        fits[key] = _no_looser(fit, np.sum(together, axis=0).tolist())
+        fits[key] = fit.no_looser(np.sum(together, axis=0))
     return fits
 
 

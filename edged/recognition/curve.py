@@ -28,6 +28,11 @@ class Curve:
         falling = 1 + np.maximum(first - raw, 0) / (second - first)
         return np.asarray(np.interp(raw, self.knots, LEVELS) / falling + beyond)
 
+    def raw_at(self, levels: Floats) -> Floats:
+        """The inverse, from the first knot upwards."""
+        slope = (self.knots[-1] - self.knots[-2]) / (LEVELS[-1] - LEVELS[-2])
+        return np.asarray(np.interp(levels, LEVELS, self.knots) + slope * np.maximum(levels - LEVELS[-1], 0))
+
     def standard(self, raw: Floats) -> Floats:
         """Raw scores on a common linear scale: 0 for the median stranger and 1 for the one in a hundred."""
         median, high = np.interp([0.3, COUNTED], LEVELS, self.knots)

@@ -60,6 +60,8 @@ class Fusion:
         self.can_name = self._joint is not None if self._on_raw else bool(calibrated)
         self.lead = int(self._strengths.argmax())
         """The strongest stage."""
+        self.outdated = calibration.outdated(fingerprints)
+        """The keys of the site's fits that wait for `edged calibrate`."""
 
     def calibrated(self, raw: Floats) -> Floats:
         """An uncalibrated stage keeps its raw scores."""

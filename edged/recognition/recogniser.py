@@ -10,7 +10,7 @@ import numpy as np
 from edged.api import Context, DetectorOptions, Face, MatcherOptions, Pixels, Template
 from edged.config import Config
 from edged.parallel import per_thread
-from edged.recognition.calibration import Calibration
+from edged.recognition.calibration import OUTDATED, Calibration
 from edged.recognition.chain import MatcherFailed, Probes, Scores, run_chain
 from edged.recognition.decision import Candidate, Verdict, recheck_threshold, threshold, visit_share
 from edged.recognition.evidence import Anchor, Evidence
@@ -88,7 +88,7 @@ class Recogniser:
         ]
         if not warnings and not self.fusion.can_name:
             return ["This fusion is not calibrated: it ranks people but names nobody. Run `edged calibrate`."]
-        return warnings
+        return warnings + [OUTDATED] * bool(self.fusion.outdated)
 
     def find_faces(self, bgr: Pixels) -> list[Face]:
         """The faces in a still photo, largest first. Doubtful ones count only if there is no clear one."""

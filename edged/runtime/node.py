@@ -19,6 +19,7 @@ from edged.mqtt.publisher import Publisher
 from edged.parallel import cores
 from edged.pipeline import CameraPipeline, Step
 from edged.recognition import Evidence, Recogniser, Verdict
+from edged.recognition.calibration import OUTDATED
 from edged.runtime.camera import Camera
 from edged.runtime.feeds import Live, Recording
 from edged.runtime.health import Health
@@ -188,6 +189,8 @@ class Node:
             undo.enter_context(exclusive(config.data_dir))
         for warning in self.recogniser.warnings:
             log.warning("%s", warning)
+        if self.recogniser.fusion.outdated:
+            self.troubles.report("calibration", OUTDATED)
         if publisher:
             undo.callback(publisher.close)
             publisher.start(forget_other_cameras=not self._trial)

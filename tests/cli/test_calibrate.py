@@ -1,6 +1,6 @@
 import pytest
 
-from edged.recognition.calibration import SHIPPED, Calibration
+from edged.recognition.calibration import OUTDATED, SHIPPED, Calibration
 from tests.gallery.conftest import Site
 
 
@@ -30,6 +30,22 @@ def test_a_few_people_cannot_relax_what_ships(site):
     ((key, own),) = Calibration.read(site.data / "calibration.json").fits.items()
     shipped = Calibration.read(SHIPPED).fits[key]
     assert all(mine >= theirs for mine, theirs in zip(own.knots, shipped.knots, strict=True))
+
+
+def test_an_outdated_calibration_stays_strict_and_is_reported_until_it_is_measured_again(site):
+    assert site("enroll", "Ada", *(site.photo("s5", n) for n in (1, 2, 3))).status == 0
+    probe, path = site.photo("s5", 4), site.data / "calibration.json"
+    assert site.identified(probe) == ["Ada"]
+    assert site("calibrate", site.folder / "people").status == 0
+    ((key, own),) = Calibration.read(path).fits.items()
+    stricter = own.no_looser(knot + 10 for knot in own.knots).model_dump_json()
+    changed = key.rpartition("-")[2]
+    path.write_text(f'{{"format": 1, "fits": {{"{key}": {stricter}}}}}'.replace(changed, "0" * 12))
+    assert site.identified(probe) == [None]
+    assert OUTDATED in site("identify", probe).err
+    assert site("calibrate", site.folder / "people").status == 0
+    assert list(Calibration.read(path).fits) == [key]
+    assert OUTDATED not in site("identify", probe).err
 
 
 def test_too_few_photos_are_refused_with_the_number_needed(site):

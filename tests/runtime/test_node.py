@@ -9,6 +9,8 @@ import pytest
 
 from edged.api import UserError
 from edged.gallery import Gallery
+from edged.recognition.calibration import OUTDATED, SITE_FILE, Calibration, Fit
+from edged.recognition.curve import LEVELS
 from edged.runtime import Node
 from edged.runtime.tap import camera_frames, daemon_is_running
 from tests.scenes import (
@@ -67,6 +69,16 @@ def test_a_running_node_follows_the_gallery(tmp_path):
         stage.who = "Ada"
         until(lambda: node.newest("front").looks)
     assert not any(event.person for event in events)
+
+
+def test_health_tells_of_a_calibration_from_another_version(tmp_path):
+    config = configured(tmp_path, camera={"front": Scripted(script=Stage())})
+    with Node(config) as node:
+        assert "calibration" not in node.health().troubles
+        older = node.recogniser.stages[0].fingerprint[:-12] + "0" * 12
+    Calibration(fits={older: Fit(label="site", knots=tuple(LEVELS))}).write(config.data_dir / SITE_FILE)
+    with Node(config) as node:
+        assert node.health().troubles["calibration"] == OUTDATED
 
 
 def test_dark_and_flashing_frames_give_a_stranger_no_name(tmp_path):

@@ -42,7 +42,9 @@ def calibrate(
     pairs = [Pairs.of(features, samples) for samples in progress(sets, "Comparing", len(sets))]
     fits = fit_site(config, [stage.fingerprint for stage in features.recogniser.stages], pairs)
     private_dir(config.data_dir)
-    earlier.updated(fits).write(path)
+    outdated = features.recogniser.fusion.outdated
+    kept = {key: fit for key, fit in earlier.fits.items() if key not in outdated}
+    Calibration(fits=kept).updated(fits).write(path)
     hand_over(config.data_dir)
 
     people = max(len(by_person(samples)) for samples in sets)
