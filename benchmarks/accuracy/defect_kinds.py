@@ -9,6 +9,7 @@ import numpy as np
 from edged.api import Face, Floats, Pixels, centred, warp
 
 SIDE_PX, FACE_PX = 280, 120
+Defect = Callable[["Portrait"], Floats | Pixels]
 
 
 class Portrait:
@@ -37,6 +38,13 @@ class Portrait:
 
     def stripes(self, along: Floats, depth: float) -> Floats:
         return np.asarray(1 + depth * np.sin(along)[..., None])
+
+    def bent(self, columns: Floats, rows: Floats) -> Pixels:
+        across, down = (np.asarray(each, np.float32) for each in (columns, rows))
+        return cv2.remap(self.bgr, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def with_defect(self, defect: Defect) -> Pixels:
+        return _bytes(defect(self))
 
 
 def _bytes(picture: Floats) -> Pixels:
@@ -80,18 +88,12 @@ def _infrared(p: Portrait) -> Floats:
     return _shrunk(np.repeat(240 * red**0.7 + p.noise(12), 3, axis=2), 55)
 
 
-def _bent(p: Portrait, columns: Floats, rows: Floats) -> Pixels:
-    maps = (np.asarray(each, np.float32) for each in (columns, rows))
-    return cv2.remap(p.bgr, next(maps), next(maps), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-
-
 def _wide_lens(p: Portrait) -> Pixels:
     x, y = p.columns - SIDE_PX / 2, p.rows - SIDE_PX / 2
     zoom = 0.7 + 2.2 * (x**2 + y**2) / SIDE_PX**2
-    return _bent(p, x * zoom + SIDE_PX / 2, y * zoom + SIDE_PX / 2)
+    return p.bent(x * zoom + SIDE_PX / 2, y * zoom + SIDE_PX / 2)
 
 
-Defect = Callable[[Portrait], Floats | Pixels]
 TUNED: dict[str, Defect] = {
     "none": lambda p: p.bgr,
     "smear across, 11 px": partial(_smear, length_px=11, degrees=0),
@@ -115,7 +117,7 @@ TUNED: dict[str, Defect] = {
 HELD_OUT: dict[str, Defect] = {
     "smear at 155°, 20 px": partial(_smear, length_px=20, degrees=155),
     "double image": lambda p: (p.bgr + np.roll(p.bgr, (3, 9), (0, 1))) / 2,
-    "interlacing": lambda p: _bent(p, p.columns + 10 * (p.rows % 2), p.rows),
+    "interlacing": lambda p: p.bent(p.columns + 10 * (p.rows % 2), p.rows),
     "large pixels": lambda p: _shrunk(p.bgr, 20).repeat(6, 0).repeat(6, 1),
     "misted lens": lambda p: 0.2 * p.bgr + 0.3 * cv2.GaussianBlur(p.bgr, (0, 0), 8) + 100 + p.noise(2),
     "shadow of a blind": lambda p: 0.75 * p.bgr * p.stripes(12 * p.y, 0.35),
@@ -127,4 +129,4 @@ HELD_OUT: dict[str, Defect] = {
 
 
 def draw(face: Face, kind: str, seed: int) -> Pixels:
-    return _bytes((TUNED | HELD_OUT)[kind](Portrait(face, seed)))
+    return Portrait(face, seed).with_defect((TUNED | HELD_OUT)[kind])

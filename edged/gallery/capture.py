@@ -4,12 +4,20 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from edged.api import Frame, Unavailable
+from edged.api import Frame, Pixels, Unavailable, UserError
 from edged.gallery.shots import Shot, rivals
 from edged.recognition import UNCLEAR, Recogniser, assess
 
 APART_S = 0.4
 """Frames closer together than this show the same thing."""
+
+
+def usable_frame(bgr: Pixels, recogniser: Recogniser) -> Shot:
+    """One frame to enrol. Nothing overrides the quality gate here, since another frame costs nothing."""
+    fault = next((assess(face).refusal for face in recogniser.find_faces(bgr)), None)
+    if fault not in (None, UNCLEAR):
+        raise UserError(f"The face is {fault}. Take the photo again.")
+    return Shot("photo", bgr)
 
 
 def capture(

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cv2
 import numpy as np
 
-from edged.api import Box, Face, load_photo, new_id
-
-if TYPE_CHECKING:
-    from edged.recognition import Recogniser
+from edged.api import Box, Face, Pixels, load_photo, new_id
+from edged.recognition import Recogniser, assess
 
 CONTEXT = 2.4
 """The crop's side, in faces: room for any alignment, and for a detector to find the face again."""
@@ -72,5 +70,12 @@ class Photo:
             found = max(recogniser.find_faces(bgr), key=lambda face: face.box.overlap(self.box), default=None)
             if found is not None and found.box.overlap(self.box) > 0.25:  # not a bystander
                 return found
+        return self._as_enrolled(bgr)
+
+    def defect(self) -> str | None:
+        """Why the quality gate would refuse this face, such as "blurred"."""
+        return assess(self._as_enrolled(load_photo(self.jpeg, MAX_CROP_PIXELS))).refusal
+
+    def _as_enrolled(self, bgr: Pixels) -> Face:
         landmarks = None if self.landmarks is None else np.array(self.landmarks, np.float32)
         return Face(bgr, self.box, landmarks, self.confidence)

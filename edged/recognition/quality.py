@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edged.api import Face, Pixels
+from edged.api import Face, Floats, Pixels
 
 UNCLEAR = "unclear"
 """The one refusal that doubts there is a face at all."""
@@ -14,11 +14,15 @@ MIN_SIDE_PX = 24
 MIN_BRIGHTNESS = 20
 MIN_CONTRAST = 4
 MAX_SATURATED = 0.65
-MIN_SHARPNESS = 0.33
-"""A blur of about 3% of the face's width. Past it strangers look more alike than the calibration allows."""
+MIN_SHARPNESS, FULL_SHARPNESS = 0.3, 0.6
+"""The first is a defocus of about 3% of the face's width, or a smear of 12%. Past it strangers look more
+alike than the calibration allows. A look that reaches the second has its full weight."""
 FINE_PX, COARSE_PX = 1.5, 4.0
 _INNER = np.s_[12:-12, 12:-12]
 """Brows to mouth: clear of the hair, the background and the filters' borders."""
+_ANGLES = np.arange(8) * np.pi / 8
+_CURVATURES = np.array([np.cos(_ANGLES) ** 2, np.sin(_ANGLES) ** 2, np.sin(2 * _ANGLES)], np.float32).T
+"""Gives the second derivative along each of those angles, from those in xx, yy and xy."""
 
 
 class Quality(NamedTuple):
@@ -35,12 +39,17 @@ class Measures(NamedTuple):
     contrast: float
     saturated: float
     sharpness: float
-    """Fine detail as a share of coarse detail. Exposure does not change it, and noise barely does."""
+    """Fine detail as a share of coarse detail, in the direction that has least: movement smears only one.
+
+    Exposure does not change it, and noise barely does.
+    """
     turn: float
 
 
-def _detail(blurred: Pixels, sigma_px: float) -> float:
-    return float(cv2.Laplacian(blurred, -1)[_INNER].std() * sigma_px**2)
+def _detail(blurred: Pixels, sigma_px: float) -> Floats:
+    """In each direction."""
+    derivatives = [cv2.Sobel(blurred, -1, *order)[_INNER].ravel() for order in ((2, 0), (0, 2), (1, 1))]
+    return np.asarray((_CURVATURES @ derivatives).std(axis=1) * sigma_px**2)
 
 
 def _turn(face: Face) -> float:
@@ -61,7 +70,7 @@ def measure(face: Face) -> Measures:
         brightness=float(np.sort(coarse[_INNER][::4, ::4], axis=None)[-20]),
         contrast=float(fine[_INNER].std()),
         saturated=float((grey[_INNER] >= 250).mean()),
-        sharpness=_detail(fine, FINE_PX) / (_detail(coarse, COARSE_PX) + 1e-3),
+        sharpness=float((_detail(fine, FINE_PX) / (_detail(coarse, COARSE_PX) + 1e-3)).min()),
         turn=_turn(face),
     )
 
@@ -77,7 +86,7 @@ def _assess(face: Face) -> Quality:
         "too flat": found.contrast < MIN_CONTRAST,
         "blurred": found.sharpness < MIN_SHARPNESS,
     }
-    weight = face.confidence * promise(face) * min(1.0, found.sharpness / 0.6)
+    weight = face.confidence * promise(face) * min(1.0, found.sharpness / FULL_SHARPNESS)
     return Quality(
         max(weight, 1e-3), next((reason for reason, failed in faults.items() if failed), None), found.turn
     )

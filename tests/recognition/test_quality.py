@@ -40,5 +40,11 @@ def test_only_what_cannot_be_matched_safely_is_refused(found, spoil, refusal):
     assert {assess(replace(face, bgr=spoil(face.bgr))).refusal for face in found} == {refusal}
 
 
+@pytest.mark.parametrize("path", [np.ones((1, 28)), np.ones((28, 1)), np.eye(20), np.eye(20)[::-1]])
+def test_most_faces_that_are_smeared_in_any_direction_are_refused(found, path):
+    smeared = [replace(face, bgr=cv2.filter2D(face.bgr, -1, path / path.sum())) for face in found]
+    assert sum(assess(face).refusal == "blurred" for face in smeared) >= 0.65 * len(found)
+
+
 def test_a_softer_look_counts_for_less(found):
     assert all(assess(replace(face, bgr=blurred(face.bgr, 3))).weight < assess(face).weight for face in found)

@@ -2,6 +2,7 @@
 
 Two strangers look alike to SFace when both are in profile, blurred, dark or lit from the same side. The
 weights below level the highest stranger scores between such sets, so that one threshold suits them all.
+The last penalty names no fault: it is for anything unusual that the two pictures share.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ import numpy as np
 from edged.api import Face, Floats, Pixels, Template
 from edged_plugins.neural.embedding import EmbeddingMatcher, unit
 from edged_plugins.neural.network import Network, planes
+from edged_plugins.neural.texture import MIRRORED, texture_of
 
 
 class Measures(NamedTuple):
@@ -32,6 +34,14 @@ PENALTY = Measures(length=0.015, width=0.2, detail=0.35, brightness=0.12)
 USUAL_SHADING, SHADING_PENALTY = 0.6, 0.22
 """And this much for each unit by which the two faces' shading correlates more than usual."""
 SHADING_PX = 8
+USUAL_SHARING, SHARING_PENALTY = 0.11, 1.3
+"""And this much for each unit of `_shared_defect` beyond what good photos usually reach."""
+CLOSE_COSINE, CLOSE_SHARING = 0.6, 0.8
+"""Above this cosine the usual rises at this slope, since close photos of one person share their texture too.
+
+These four were chosen for few strangers above a score of 0.45 and few misses, on the people and kinds of
+`benchmarks.fit_defects`, with each kind left out of the fitted directions in turn.
+"""
 
 
 class Stack(NamedTuple):
@@ -40,6 +50,8 @@ class Stack(NamedTuple):
     vector: Floats
     faults: Floats
     shading: Floats
+    texture: Floats
+    """How it differs from that of usual faces."""
 
 
 def embedding_of(network: Network, aligned_bgr: Pixels) -> Floats:
@@ -69,10 +81,13 @@ def _shading(grey: Floats) -> Floats:
 
 
 class Sface(EmbeddingMatcher[Stack]):
-    def __init__(self, network: Network, space: Path) -> None:
+    def __init__(self, network: Network, space: Path, defects: Path) -> None:
         self._network = network
         with np.load(space) as fitted:
             self._centre, self._projection = fitted["centre"], fitted["projection"]
+        with np.load(defects) as fitted:
+            self._usual, self._whitening = fitted["usual"], fitted["whitening"]
+            self._defect_directions = fitted["directions"]
 
     def crop(self, face: Face) -> Pixels:
         return face.aligned()
@@ -82,7 +97,8 @@ class Sface(EmbeddingMatcher[Stack]):
 
     def template(self, face: Face, embedding: Floats) -> Template:
         vector, grey = unit((unit(embedding) - self._centre) @ self._projection), _inner_grey(face)
-        return Stack(vector, _faults(face, grey, embedding), _shading(grey))._asdict()
+        texture = (texture_of(face.aligned()) - self._usual) @ self._whitening
+        return Stack(vector, _faults(face, grey, embedding), _shading(grey), texture)._asdict()
 
     def index(self, templates: Sequence[Template]) -> Stack:
         return Stack(*(np.array([each[part] for each in templates], np.float32) for part in Stack._fields))
@@ -93,9 +109,21 @@ class Sface(EmbeddingMatcher[Stack]):
         mirrored = probe["shading"].reshape(SHADING_PX, SHADING_PX)[:, ::-1].ravel()
         shading = np.maximum(index.shading @ probe["shading"], index.shading @ mirrored)
         shared_light = SHADING_PENALTY * np.maximum(shading - USUAL_SHADING, 0)
-        return np.asarray(index.vector @ probe["vector"] - shared_faults - shared_light)
+        cosine = index.vector @ probe["vector"]
+        usual = USUAL_SHARING + CLOSE_SHARING * np.maximum(cosine - CLOSE_COSINE, 0)
+        shared_defect = SHARING_PENALTY * np.maximum(self._shared_defect(probe, index) - usual, 0)
+        return np.asarray(cosine - shared_faults - shared_light - shared_defect)
+
+    def _shared_defect(self, probe: Template, index: Stack) -> Floats:
+        """High if the textures are unusual alike, and the embeddings agree where defects move them.
+
+        Either alone is common in good photos of one person, so this is their geometric mean.
+        """
+        texture = np.maximum(index.texture @ probe["texture"], index.texture @ probe["texture"][MIRRORED])
+        embedding = index.vector @ (self._defect_directions @ probe["vector"])
+        return np.asarray(np.sqrt(np.maximum(texture, 0) * np.maximum(embedding, 0)))
 
     def pool(self, probes: Sequence[Template], weights: Floats) -> Template:
         """Faults stay a mean: many poor looks do not make a good one."""
-        vector, faults, shading = (weights @ part for part in self.index(probes))
-        return Stack(unit(vector), faults, unit(shading))._asdict()
+        vector, faults, shading, texture = (weights @ part for part in self.index(probes))
+        return Stack(unit(vector), faults, unit(shading), texture)._asdict()

@@ -17,15 +17,16 @@ SFACE = ModelFile(
 )
 RANGES = Path(__file__).with_name("sface_ranges.npz")
 SPACE = Path(__file__).with_name("sface_space.npz")
+DEFECTS = Path(__file__).with_name("sface_defects.npz")
 
 
 class SfaceOptions(RuntimeOptions, MatcherOptions):
     """SFace: a neural embedding, scored so that strangers score alike in every pose and light."""
 
     use = "sface"
-    version = 3
+    version = 4
     models = (SFACE,)
-    fitted = (RANGES, SPACE)
+    fitted = (RANGES, SPACE, DEFECTS)
     neutral = MatcherOptions.neutral | {"precision"}
 
     precision: Literal["auto", "int8", "float"] = Field(
@@ -40,4 +41,4 @@ class SfaceOptions(RuntimeOptions, MatcherOptions):
         on_cpu = short_name(self.providers[0]) == "cpu"
         in_bytes = self.precision == "int8" or (self.precision == "auto" and on_cpu)
         recipe = Recipe(SFACE, "convert_sface", (RANGES,) if in_bytes else ())
-        return Sface(pinned_network(recipe, self, context), SPACE)
+        return Sface(pinned_network(recipe, self, context), SPACE, DEFECTS)

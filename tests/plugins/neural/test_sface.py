@@ -4,9 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.accuracy.defect_kinds import draw
 from edged.api import load_photo
 from edged_plugins.matchers._sface import Measures
 from edged_plugins.matchers.sface import SfaceOptions
+from edged_plugins.neural.texture import MIRRORED, texture_of
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +56,28 @@ def test_strangers_in_profile_score_no_higher_than_from_the_front(sface, london)
         return np.quantile(scores(sface, people, people)[~np.eye(20, dtype=bool)], 0.97)
 
     assert high("neutral_left_profile") < high("neutral_front") + 0.05
+
+
+@pytest.fixture(scope="module")
+def both_views(london):
+    return london("smiling_front", 8), london("neutral_front", 8)
+
+
+@pytest.mark.parametrize("kind", ["smear across, 18 px", "smear downwards, 14 px"])
+def test_a_shared_smear_lifts_no_stranger_even_if_the_gate_is_not_asked(sface, both_views, find, kind):
+    found = scores(sface, *([find(draw(face, kind, 0)) for face in view] for view in both_views))
+    assert found[~np.eye(8, dtype=bool)].max() < 0.35
+
+
+def test_a_headscarf_on_both_sides_keeps_the_name(sface, both_views, find):
+    found = scores(sface, *([find(draw(face, "headscarf", 0)) for face in view] for view in both_views))
+    assert found.diagonal().min() > 0.65
+    assert found[~np.eye(8, dtype=bool)].max() < 0.4
+
+
+def test_a_texture_is_mirrored_by_reordering_it():
+    picture = np.random.default_rng(0).integers(0, 256, (112, 112, 3), np.uint8)
+    assert texture_of(picture)[MIRRORED] == pytest.approx(texture_of(picture[:, ::-1]), abs=1e-3)
 
 
 def test_the_background_does_not_enter_the_penalties(sface, london):
