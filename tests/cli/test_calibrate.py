@@ -32,7 +32,8 @@ def test_a_few_people_cannot_relax_what_ships(site):
     assert all(mine >= theirs for mine, theirs in zip(own.knots, shipped.knots, strict=True))
 
 
-def test_an_outdated_calibration_stays_strict_and_is_reported_until_it_is_measured_again(site):
+@pytest.mark.long
+def test_an_outdated_calibration_stays_strict_and_is_reported_until_renewed(site, caplog):
     assert site("enroll", "Ada", *(site.photo("s5", n) for n in (1, 2, 3))).status == 0
     probe, path = site.photo("s5", 4), site.data / "calibration.json"
     assert site.identified(probe) == ["Ada"]
@@ -42,10 +43,12 @@ def test_an_outdated_calibration_stays_strict_and_is_reported_until_it_is_measur
     changed = key.rpartition("-")[2]
     path.write_text(f'{{"format": 1, "fits": {{"{key}": {stricter}}}}}'.replace(changed, "0" * 12))
     assert site.identified(probe) == [None]
-    assert OUTDATED in site("identify", probe).err
+    assert OUTDATED in caplog.text
     assert site("calibrate", site.folder / "people").status == 0
     assert list(Calibration.read(path).fits) == [key]
-    assert OUTDATED not in site("identify", probe).err
+    caplog.clear()
+    site.identified(probe)
+    assert OUTDATED not in caplog.text
 
 
 def test_too_few_photos_are_refused_with_the_number_needed(site):
