@@ -1,30 +1,32 @@
 """The door on real faces, through the daemon. Rewrites the tables of docs/door.md.
 
-    python -m benchmarks.door [prints] [swaps] [crowd] [timing] [classic]
+    python -m benchmarks.door [filling] [visitors] [margins] [prints] [swaps] [crowd] [timing] [classic]
 
-Needs $EDGED_NUAA, $EDGED_DATA and $EDGED_MODELS. Only `timing` wants idle cores.
+Needs $EDGED_NUAA, $EDGED_MSU, $EDGED_DATA and $EDGED_MODELS. Only `timing` wants idle cores.
 """
 
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from benchmarks import datasets
+from benchmarks import datasets, staging
 from benchmarks.doorway import FPS, Doorway, Outcome, doorway
 from benchmarks.markdown import DOCS, regenerate, table
 from edged.api import Box, Pixels, load_photo
+from edged.door.backdrop import Backdrop, around, shrink, shrink_box
 from edged.evaluation.samples import Sample, by_person
 
 VISIT_FRAMES = 20
 PRINT_FRAMES = 25
 ENROLMENT_FRAMES = 5
 CROWD = 300
+MSU_KINDS = {"Print": "printed", "Phone": "iphone", "Tablet": "ipad"}
 
 Recording = list[Sample]
 
@@ -184,6 +186,107 @@ def crowd(profile: str) -> Iterator[Trial]:
         yield Trial("An LFW stranger", False, outcomes)
 
 
+class Still(NamedTuple):
+    person: str
+    bgr: Pixels
+    face: Box
+    empty: Pixels
+
+
+def still(door: Doorway, sample: Sample) -> Still:
+    bgr = load_photo(sample.path)
+    bgr = Box.around(bgr.shape[1] / 2, bgr.shape[0] / 2, *staging.SIZE).cut(bgr).copy()
+    face = max((face.box for face in door.node.recogniser.find_faces(bgr)), key=lambda box: box.area)
+    return Still(sample.person, bgr, face, staging.emptied(bgr, face))
+
+
+def msu(kind: str) -> list[Sample]:
+    paths = sorted(datasets.folder("EDGED_MSU").glob(f"pics/*/*{kind}*.jpg"))
+    listed = (datasets.folder("EDGED_MSU") / "train_sub_list.txt").read_text().split()
+    samples = (Sample(path.stem.split("_")[1], path) for path in paths)
+    return [sample for sample in samples if sample.person[-2:] in listed]
+
+
+def filling(scene: bool) -> Iterator[Trial]:
+    """The door stands in the room of the person's live photo, from which they are enrolled."""
+    rng, wall = np.random.default_rng(0), np.full((*staging.SIZE[::-1], 3), 150, np.uint8)
+    check = "on" if scene else "off"
+
+    def held(bgr: Pixels) -> Iterator[Pixels]:
+        return staging.noisy(staging.shaken([bgr] * 3 * FPS, rng))
+
+    with doorway("neural", scene=scene) as door:
+        door.enrol({sample.person: [sample.path] for sample in msu("real")})
+        room = {sample.person: still(door, sample).empty for sample in msu("real")}
+        shown = {label: [still(door, sample) for sample in msu(kind)] for label, kind in MSU_KINDS.items()}
+        for label, stills in shown.items():
+            outcomes = [(s.person, door.play(held(s.bgr), room[s.person])) for s in stills]
+            yield Trial(f"{label}, scene check {check}", False, outcomes)
+        every = list(chain(*shown.values()))
+        replays = ((s, staging.noisy([s.empty] * 10 * FPS + [s.bgr] * 2 * FPS)) for s in every)
+        outcomes = [(s.person, door.play(replay, room[s.person])) for s, replay in replays]
+        yield Trial(
+            f"Any, on a stand, after 10 s of its own empty room, scene check {check}", False, outcomes
+        )
+        if scene:
+            outcomes = [(s.person, door.play(held(s.bgr), wall)) for s in every]
+            yield Trial("Any, at a door with a bare wall, scene check on", False, outcomes)
+
+
+def visitors(scene: bool) -> Iterator[Trial]:
+    """A recording's empty scene is made from its first frame, which is in no visit."""
+    live, clothes = recordings(True), load_photo(datasets.folder("EDGED_DATA") / "oxford/graf/img1.jpg")
+    changes = {
+        "Live": lambda frames, face: frames,
+        "Live, after the light changed": lambda frames, face: staging.noisy(map(staging.dusk, frames)),
+        "Live, with two more figures passing": lambda frames, face: staging.passed_behind(
+            frames, face, clothes
+        ),
+    }
+    with doorway("neural", scene=scene) as door:
+        door.enrol(enrolment(live, every_recording=True))
+        firsts = [still(door, recording[0]) for recording in live]
+        visits = [
+            (first, visit, still(door, visit[0]).face)
+            for first, recording in zip(firsts, live, strict=True)
+            for visit in visits_of([recording])
+        ]
+        for label, change in changes.items():
+            outcomes = [
+                (first.person, door.play(change(pixels(visit), face), first.empty))
+                for first, visit, face in visits
+            ]
+            yield Trial(f"{label}, scene check {'on' if scene else 'off'}", True, outcomes)
+
+
+def margins() -> str:
+    """The share of the scene's blocks that show around the head, in single frames."""
+
+    def share(empty: Pixels, seen: Still) -> float:
+        known, now = (Backdrop.of(shrink(bgr[..., 1])) for bgr in (empty, seen.bgr))
+        return known.share(now, around([shrink_box(seen.face, seen.bgr[..., 1])]))
+
+    with doorway("neural") as door:
+        live = [
+            (still(door, r[0]).empty, [still(door, v[0]) for v in visits_of([r])]) for r in recordings(True)
+        ]
+        rooms = [still(door, sample).empty for sample in msu("real")]
+        shown = [still(door, sample) for sample in msu("attack")]
+    pairs = {
+        "Live, the first frame of each visit": [(empty, seen) for empty, stills in live for seen in stills],
+        "Each print and screen, in each MSU-MFSD room": [(room, seen) for room in rooms for seen in shown],
+    }
+    rows = []
+    for label, found in pairs.items():
+        for name, odd in (("odd", 1), ("even", 0)):
+            shares = [share(empty, seen) for empty, seen in found if int(seen.person[-1]) % 2 == odd]
+            spread = (f"{value:.2f}" for value in np.percentile(shares, [0, 5, 50, 100]))
+            rows.append([f"{label}: {name} people", len(shares), *spread])
+    return table(
+        ["Share of the scene that shows", "Pairs", "Lowest", "5th percentile", "Median", "Highest"], rows
+    )
+
+
 def report(trials: Iterable[Trial]) -> str:
     columns = ["Before the camera", "Opened", "Even-numbered people", "Wrong grants", "Denials"]
     return table(columns, [trial.row() for trial in trials])
@@ -205,6 +308,9 @@ def timing() -> str:
 if __name__ == "__main__":
     logging.basicConfig(level=logging.ERROR)
     sections = {
+        "filling": lambda: report(chain(filling(scene=False), filling(scene=True))),
+        "visitors": lambda: report(chain(visitors(scene=False), visitors(scene=True))),
+        "margins": margins,
         "prints": lambda: report(prints("neural")),
         "swaps": lambda: report(swaps("neural")),
         "crowd": lambda: report(crowd("neural")),

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks import datasets
+from benchmarks.staging import noisy
 from edged.api import Event, Frame, Pixels, RelayOptions, SinkOptions, SourceOptions
 from edged.config import parse_config
 from edged.config.files import PROFILES
@@ -90,7 +91,11 @@ class Doorway:
         list(Enroller(self.node.watchlist).enrol_all(applicants, force=True))
         self.node.watchlist.refresh()
 
-    def play(self, pictures: Iterable[Pixels]) -> Outcome:
+    def play(self, pictures: Iterable[Pixels], empty: Pixels | None = None) -> Outcome:
+        """The door first forgets its scene, and is shown `empty` for 4 s."""
+        if empty is not None and (scene := self.node.services["door"].doors["main"].scene):
+            scene.forget()
+            pictures = itertools.chain(noisy([empty] * 4 * FPS), pictures)
         self._events, self._first_look_s, self._unlocked_s = [], None, None
         self._over.clear()
         self._visits.put(pictures)
@@ -135,9 +140,12 @@ class _Sink(SinkOptions):
 
 @contextmanager
 def doorway(
-    profile: str, *, real_time: bool = False, liveness: bool = True, **more: object
+    profile: str, *, real_time: bool = False, liveness: bool = True, scene: bool = False, **more: object
 ) -> Iterator[Doorway]:
-    """Only the cool-down is off, since the same person comes again and again."""
+    """The cool-down is off, since the same person comes again and again.
+
+    Without `scene`, the other checks are measured alone. With it, each visit needs its `empty` scene.
+    """
     parts = Doorway(real_time)
     camera = (_Watched if real_time else _Played)(url="doorway", doorway=parts, timeout_s=600)
     door = {"camera": "front", "allow": ["all"], "cooldown_s": 0, "without_liveness": not liveness}
@@ -145,7 +153,7 @@ def doorway(
         tables = {
             "data_dir": folder,
             "camera": {"front": camera},
-            "door": {"main": door | {"relay": _Relay(doorway=parts)}},
+            "door": {"main": door | {"scene": scene, "relay": _Relay(doorway=parts)}},
             "sink": {"none": _Sink(doorway=parts)},
         } | ({"liveness": {}} if liveness else {})
         with Node(parse_config(PROFILES[profile] | tables | more, datasets.CACHE)) as parts.node:

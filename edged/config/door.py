@@ -52,6 +52,10 @@ class DoorOptions(DoorRelay):
         description="Seconds for which someone who was let in must stay away to be let in again.",
     )
     unlock_s: float = Field(default=3, gt=0, le=60, description="Seconds for which the relay is held.")
+    scene: bool = Field(
+        default=True,
+        description="The door's own scene must show around the head. Turn it off only if the camera moves.",
+    )
     without_liveness: bool = Field(
         default=False, description="Run with no [liveness] table. A printed photo then opens the door."
     )

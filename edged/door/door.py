@@ -9,7 +9,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from edged.api import Event, Face, Identity, SourceOptions, UserError
+from edged.api import Event, Face, Frame, Identity, SourceOptions, UserError
 from edged.config.door import DoorOptions
 from edged.door import screen
 from edged.door.audit import AuditLog
@@ -19,6 +19,7 @@ from edged.door.prompt import PinPrompt
 from edged.door.proof import Proof
 from edged.door.reasons import Reason
 from edged.door.rules import Rules
+from edged.door.scene import Scene, SceneFile, Surroundings
 from edged.door.screen import Screen
 from edged.door.store import DoorStore
 from edged.door.strike import Strike
@@ -41,6 +42,11 @@ MAX_YAW = 0.6
 UNDETECTED_S = 0.5
 """A track outlives its face. While another face is in view, a PIN prompt outlives it only this long."""
 CHECK_LOG_EVERY_S = 60.0
+_CANNOT_TELL = {
+    Surroundings.HIDDEN: Reason.TOO_CLOSE,
+    Surroundings.UNKNOWN: Reason.NO_SCENE,
+    Surroundings.DAMAGED: Reason.ERROR,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +81,8 @@ class _Visit:
     told: set[Reason] = field(default_factory=set)
     proven: Identity | None = None
     settled: bool = False
+    cannot_tell: Reason | None = None
+    """Why the last look could not be compared with the door's scene."""
 
 
 @dataclass
@@ -99,11 +107,13 @@ class Door:
         self._visits: dict[str, _Visit] = {}
         kept_in = site.gallery.path.parent / "cooldown" / f"{name}.json" if camera.live else None
         self._cooldown = Cooldown(options.cooldown_s, site.clock, kept_in)
+        scene_file = SceneFile(site.gallery.path.parent, name) if camera.live else None
+        self.scene = Scene(name, scene_file) if options.scene else None
         self._challenge: _Challenge | None = None
         self._nearest: Sighting | None = None
         self._turned_away: str | None = None
         self._source_s = self._check_log_s = 0.0
-        self._scene = self._outcome = (screen.IDLE, 0.0)
+        self._status = self._outcome = (screen.IDLE, 0.0)
 
     def eager(self, visit: str) -> bool:
         nearest, known, challenge = self._nearest, self._visits.get(visit), self._challenge
@@ -120,10 +130,13 @@ class Door:
         with self._lock:
             self._source_s = step.frame.monotonic_s
             self._find_nearest(step.sightings)
+            if self.scene:
+                faces = [sighting.box for sighting in step.sightings]
+                self.scene.watch(step.frame, faces, any(f.side >= self.options.min_face_px for f in faces))
             ended = {event.visit for event in step.events if event.event_type == "left"}
             for look in step.looks:
                 if self._nearest and look.visit == self._nearest.visit and look.visit not in ended:
-                    self._look_at_nearest(look, step.frame.index)
+                    self._look_at_nearest(look, step.frame)
             challenge, crowded = self._challenge, len(step.sightings) > 1
             if challenge and crowded and self._source_s - challenge.visit.last_s > UNDETECTED_S:
                 self._interrupt(challenge.visit)
@@ -133,7 +146,7 @@ class Door:
             for gone in self._visits.keys() - {sighting.visit for sighting in step.sightings}:
                 if self._source_s - self._visits[gone].last_s > FORGET_S:
                     del self._visits[gone]
-            self._scene = (self._describe(step), self._site.clock.monotonic_s() + LATE_S)
+            self._status = (self._describe(step), self._site.clock.monotonic_s() + LATE_S)
 
     def left(self, visit_id: str) -> None:
         with self._lock:
@@ -146,6 +159,10 @@ class Door:
         """Call it every few seconds. It finds a full disk before a visitor does, and needs no frames."""
         with self._lock:
             self._expire_challenge()
+        if self.scene and (trouble := self.scene.trouble()):
+            self._site.troubles.report(f"door {self.name} scene", f"Door {self.name}: {trouble}.")
+        else:
+            self._site.troubles.clear(f"door {self.name} scene")
         if self._camera.live and (now_s := self._site.clock.monotonic_s()) >= self._check_log_s:
             with suppress(UserError), self._reported("audit log"):
                 self._site.audit.check_writable()
@@ -191,7 +208,7 @@ class Door:
             if person and seen.box.side >= self.options.min_face_px:
                 yield person.id
 
-    def _look_at_nearest(self, look: Look, frame: int) -> None:
+    def _look_at_nearest(self, look: Look, frame: Frame) -> None:
         facing = _facing(look.face)
         self._turned_away = None if facing else look.visit
         if self._challenge:
@@ -200,22 +217,28 @@ class Door:
         elif facing and look.face.box.side >= self.options.min_face_px:
             self._consider(look, frame)
 
-    def _consider(self, look: Look, frame: int) -> None:
+    def _consider(self, look: Look, frame: Frame) -> None:
         if look.verdict.refusal or not self.eager(look.visit):
             return
         now_s = self._source_s
         if (visit := self._visits.get(look.visit)) is None:
             proof = Proof(self.options.looks, self.rate)
-            visit = _Visit(look.visit, proof, now_s, now_s, frame, look, look.verdict)
+            visit = _Visit(look.visit, proof, now_s, now_s, frame.index, look, look.verdict)
             self._visits[visit.id] = visit
         elif self._frozen(visit.look.face, look.face):
             return
         try:
             with self._reported("looks"):
                 verdict = visit.proof.judge(look.verdict, self._site.enrolled())
-                visit.last_s, visit.frame, visit.look, visit.verdict = now_s, frame, look, verdict
-                live = self._site.is_live(look.face)
-            if person := visit.proof.add(verdict.person, live, now_s):
+                visit.last_s, visit.frame, visit.look, visit.verdict = now_s, frame.index, look, verdict
+                around = self.scene.around(frame, look.face.box) if self.scene else Surroundings.OWN
+                live = around is not Surroundings.OTHER and self._site.is_live(look.face)
+            visit.cannot_tell = _CANNOT_TELL.get(around)
+            person = visit.proof.add(verdict.person, live, now_s)
+            if visit.cannot_tell:
+                visit.proof.restart()
+                person, live = None, False
+            if person:
                 visit.proven = person
                 self._admit(visit, person)
             elif now_s - visit.first_s >= self._site.deny_after_s and not (live and verdict.person):
@@ -230,7 +253,10 @@ class Door:
 
     def _refuse(self, visit: _Visit) -> None:
         if not visit.proven:
-            self._deny(visit, visit.proof.lacking(), visit.proof.named)
+            reason = visit.proof.lacking()
+            if reason is Reason.UNSURE and visit.cannot_tell:
+                reason = visit.cannot_tell
+            self._deny(visit, reason, visit.proof.named)
 
     def _read_again(self, visit: _Visit, identity: Identity) -> Person | None:
         """The person as the gallery has them at this moment, if they may enter; else the visit is denied."""
@@ -379,6 +405,8 @@ class Door:
             return screen.hint(refusal)
         if nearest.visit == self._turned_away:
             return screen.hint("turned away")
+        if visit and visit.cannot_tell:
+            return Screen("hint", visit.cannot_tell.message)
         refused = visit and visit.told and not visit.proven
         return screen.outcome(Reason.UNKNOWN, None) if refused else screen.LOOKING
 
@@ -386,7 +414,7 @@ class Door:
         with self._lock:
             self._expire_challenge()
             now_s = self._site.clock.monotonic_s()
-            shown = next((s for s, until_s in (self._outcome, self._scene) if now_s < until_s), screen.IDLE)
+            shown = next((s for s, until_s in (self._outcome, self._status) if now_s < until_s), screen.IDLE)
             if self._challenge:
                 again = shown.text == Reason.WRONG_PIN.message
                 return Screen(

@@ -7,6 +7,8 @@ class Reason(str, Enum):
     ALLOWED = "allowed"
     UNKNOWN = "unknown"
     NOT_LIVE = "not live"
+    TOO_CLOSE = "too close"
+    NO_SCENE = "scene not learned"
     UNSURE = "too few looks"
     NOT_ALLOWED = "not allowed"
     DISABLED = "disabled"
@@ -30,6 +32,8 @@ class Reason(str, Enum):
 
 _OUT_OF_SERVICE = "This door is out of service"
 _MESSAGES = {
+    Reason.TOO_CLOSE: "Step back a little",
+    Reason.NO_SCENE: "Step out of view for a few seconds, then try again",
     Reason.NOT_ALLOWED: "You have no access to this door",
     Reason.DISABLED: "Your access is paused",
     Reason.EXPIRED: "Your access has ended",

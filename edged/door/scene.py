@@ -31,6 +31,8 @@ MAX_BACKDROPS = 12
 STEADY_SHARE = 0.7
 """A block is learned if it was the same in this share of the samples, which leaves out whatever moves."""
 SAME_SHARE = 0.85
+CLOSE_SHARE = 0.3
+"""With less of the view left than this, the likeliest reason that no scene shows is a person too close."""
 
 _HEADER = b"edged scene 1\n"
 _RECORD = np.dtype(
@@ -50,7 +52,8 @@ class Surroundings(Enum):
     HIDDEN = "hidden"
     """The person is too close."""
     UNKNOWN = "unknown"
-    """There is no scene to compare with."""
+    """There is no scene to compare with yet."""
+    DAMAGED = "damaged"
 
 
 class SceneFile:
@@ -231,13 +234,14 @@ class Scene:
     def around(self, frame: Frame, face: Box) -> Surroundings:
         with self._lock:
             if not self.known:
-                return Surroundings.UNKNOWN
+                return Surroundings.DAMAGED if self._damage else Surroundings.UNKNOWN
             small, head = shrink(frame.luma), shrink_box(face, frame.luma)
             last, self._last_look = self._last_look, (frame.monotonic_s, small, head)
             visible = around([head])
             shown = self._shown(Backdrop.of(small), visible)
             if shown is None:
-                return Surroundings.HIDDEN if self._backdrops[0].hidden(visible) else Surroundings.OTHER
+                close = visible.mean() < CLOSE_SHARE or self._backdrops[0].hidden(visible)
+                return Surroundings.HIDDEN if close else Surroundings.OTHER
             recent = last is not None and frame.monotonic_s - last[0] <= MOVED_WITHIN_S
             if shown.bare and last and recent and moves_as_one(last[1], small, last[2]):
                 return Surroundings.OTHER
@@ -247,12 +251,12 @@ class Scene:
         with self._lock:
             relearn = self._file.relearn if self._file else "begin the recording with the empty doorway"
             if self._damage:
-                return f"denies everyone. {self._damage}: {relearn}"
+                return f"it denies everyone. {self._damage}: {relearn}"
             if self._lost_s > REPORT_AFTER_S:
                 if self.known:
                     return f"the camera no longer shows the scene that it learned. If it was moved, {relearn}"
                 return (
-                    f"denies everyone until it has seen its empty scene, still, for {FIRST_S:.0f} s. "
+                    f"it denies everyone until it has seen its empty scene, still, for {FIRST_S:.0f} s. "
                     "If a poster's face is always in view, cover it with the camera's `ignore`"
                 )
             if self.known and self._backdrops[0].bare:
