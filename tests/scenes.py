@@ -12,6 +12,8 @@ import numpy as np
 from edged import samples
 from edged.api import Frame, SinkOptions, SourceOptions
 from edged.config import parse_config
+from edged.door.backdrop import Backdrop, shrink
+from edged.door.scene import SceneFile
 from edged.gallery import Applicant, Enroller, Gallery, Shot, Watchlist
 from edged.recognition import Recogniser
 from edged.registry import installed
@@ -47,6 +49,22 @@ def huge_jpeg(side=20_000):
     small = jpeg(view())
     at = small.index(b"\xff\xc0") + 5
     return small[:at] + 2 * side.to_bytes(2, "big") + small[at + 4 :]
+
+
+def doorway(seed=0):
+    """A 640x480 scene with nobody in it: blank in the middle, and patterned at the sides."""
+    bgr, pattern = samples.blank(), np.random.default_rng(seed).integers(30, 70, (60, 80), np.uint8)
+    pattern = cv2.resize(pattern, (640, 480), interpolation=cv2.INTER_CUBIC)[..., None]
+    bgr[:, :120], bgr[:, -120:] = pattern[:, :120], pattern[:, -120:]
+    return bgr
+
+
+def learned(config, empty):
+    """Spares a test the seconds in which its live doors would learn their empty scene. Returns `config`."""
+    config.data_dir.mkdir(mode=0o700, exist_ok=True)
+    for door in config.door:
+        SceneFile(config.data_dir, door).write([Backdrop.of(shrink(empty[..., 1]))])
+    return config
 
 
 def configured(folder, **tables):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from edged.api import SourceOptions, Unavailable, UserError, without_secrets
 from edged.config import Config
+from edged.doctor.doors import check_scenes
 from edged.doctor.finding import Finding, advice, failed, ok
 from edged.doctor.framing import Shot, appraise, best_shot, save_marked
 from edged.recognition import Recogniser
@@ -94,3 +95,4 @@ def check_cameras(
     watches = {name: _Watch(config, name, watch_s) for name in config.camera}
     for name, watch in watches.items():
         yield from _report(name, watch, recogniser, frames_dir)
+        yield from check_scenes(config, name, [shot.bgr for shot in list(watch.shots)])

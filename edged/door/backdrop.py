@@ -24,8 +24,8 @@ MIN_CONTRAST = 0.008
 """In log brightness. Below it, a block shows little but the sensor's noise."""
 MIN_MATCHING_SHARE = 0.1
 MIN_MATCHING_BLOCKS = 5
-MIN_MATCHING_ROWS = 3
-"""A caption that the camera draws shows over any picture, but is only a line or two high."""
+CAPTION_ROWS = 2
+"""A caption that the camera draws shows over any picture, so some matches must lie outside the best rows."""
 MIN_DETAILED_BLOCKS = 12
 MIN_VISIBLE_BLOCKS = 24
 MIN_PLAIN_SHARE = 0.6
@@ -79,7 +79,7 @@ class Backdrop:
         matching = self.matching(seen) & visible
         return bool(
             matching.sum() >= MIN_MATCHING_BLOCKS
-            and matching.any(1).sum() >= MIN_MATCHING_ROWS
+            and np.sort(matching.sum(1))[:-CAPTION_ROWS].sum() >= 2
             and _share(matching, self.detailed & visible) >= MIN_MATCHING_SHARE
         )
 
@@ -92,7 +92,7 @@ class Backdrop:
     def bare(self) -> bool:
         """Whether too little detail would show beside someone who stands in the middle."""
         beside = self.detailed & _BESIDE_A_VISITOR
-        return bool(beside.sum() < MIN_DETAILED_BLOCKS or beside.any(1).sum() < MIN_MATCHING_ROWS)
+        return bool(beside.sum() < MIN_DETAILED_BLOCKS or beside.any(1).sum() <= CAPTION_ROWS)
 
 
 def _share(part: Mask, whole: Mask) -> float:

@@ -131,8 +131,8 @@ class Door:
             self._source_s = step.frame.monotonic_s
             self._find_nearest(step.sightings)
             if self.scene:
-                faces = [sighting.box for sighting in step.sightings]
-                self.scene.watch(step.frame, faces, any(f.side >= self.options.min_face_px for f in faces))
+                near = any(self._at_the_door(seen, step.frame) for seen in step.sightings)
+                self.scene.watch(step.frame, [seen.box for seen in step.sightings], near)
             ended = {event.visit for event in step.events if event.event_type == "left"}
             for look in step.looks:
                 if self._nearest and look.visit == self._nearest.visit and look.visit not in ended:
@@ -183,6 +183,11 @@ class Door:
     def _now_s(self) -> float:
         """A recording has its own time."""
         return self._site.clock.monotonic_s() if self._camera.live else self._source_s
+
+    def _at_the_door(self, seen: Sighting, frame: Frame) -> bool:
+        """A stranger who sits at the edge of the view does not keep the door from learning its scene."""
+        aside = abs(seen.box.centre[0] / frame.luma.shape[1] - 0.5) > 0.25
+        return seen.box.side >= self.options.min_face_px and (seen.person is not None or not aside)
 
     def _find_nearest(self, sightings: list[Sighting]) -> None:
         """Even a face that cannot be recognised, or that looks away, keeps those behind it waiting."""

@@ -67,7 +67,9 @@ class Bench:
             clock=self.clock,
             troubles=self.troubles,
         )
-        options = DoorOptions.model_validate({"camera": "front", "allow": ["staff"], **options})
+        options = DoorOptions.model_validate(
+            {"camera": "front", "allow": ["staff"], "scene": False, **options}
+        )
         self.door = Door("main", options, (Camera if live else Recording)(url="bench"), site, self)
         self.pictures = (np.full((48, 64, 3), n % 256, np.uint8) for n in itertools.count())
 

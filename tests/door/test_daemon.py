@@ -2,16 +2,16 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from itertools import groupby
 
+import cv2
 import pytest
 from typer.testing import CliRunner
 
-from benchmarks import datasets
-from edged.api import RelayOptions
+from benchmarks import datasets, staging
+from edged.api import Box, RelayOptions
 from edged.cli import build_app
 from edged.config import load_config
 from edged.runtime import Node
@@ -56,6 +56,7 @@ def test_only_a_face_opens_it_through_outages_replays_and_a_kill(tmp_path):
         enrol(load_config(config), "Ada", photo=4)
         with Daemon(config) as daemon:
             daemon.ready()
+            until((load_config(config).data_dir / "scene-main.bin").exists)
             show("Ada")  # The broker is down.
             granted = next(event for event in daemon.events() if event["event_type"] == "granted")
             daemon.kill()
@@ -124,8 +125,10 @@ def test_a_person_opens_it_and_their_printed_photo_does_not(tmp_path, models, li
         f'[detector]\nuse = "yunet"\n[matcher.sface]\n[liveness]\n[camera.front]\nurl = "frames"\n{DOOR}'
     )
     frames.mkdir()
-    for sample in datasets.nuaa(1, live)[10:30]:
-        shutil.copy(sample.path, frames)
+    shown = [cv2.imread(str(sample.path)) for sample in datasets.nuaa(1, live)[10:30]]
+    empty = staging.emptied(cv2.imread(str(datasets.nuaa(1)[0].path)), Box(240, 130, 190, 240))
+    for n, bgr in enumerate([empty] * 40 + shown):
+        cv2.imwrite(str(frames / f"{n:02}.jpg"), bgr)
     edged(config, "enroll", "Ada", datasets.nuaa(1)[0].path)
     assert decisions(map(json.loads, edged(config, "run").splitlines())) == [decision]
     assert ("unlocked" in (tmp_path / "relay.log").read_text()) == live

@@ -12,7 +12,7 @@ from edged.config.files import PROFILES
 from edged.gallery import Applicant, Enroller, Gallery, Shot, Watchlist, hash_pin
 from edged.recognition import Recogniser
 from edged.runtime import Node
-from tests.scenes import STRANGER, Scripted, configured, jpeg
+from tests.scenes import STRANGER, Scripted, configured, doorway, jpeg
 
 FPS = 10
 EMPTY_S = 4.5
@@ -130,3 +130,19 @@ def test_the_right_pin_counts_only_while_its_owner_is_there(porch, then, reason)
 
     porch.play(before + after, press_ok, pin=True)
     assert [event.reason for event in porch.events if event.person] == [reason]
+
+
+def test_a_picture_that_fills_the_view_opens_nothing_and_a_recording_stores_no_scene(porch, tmp_path):
+    elsewhere = np.tile(doorway()[:300, :120], (1, 4, 1))
+    replay = [elsewhere] * 3 * FPS + [samples.frame(*near(ADA, 2), elsewhere)] * 6
+    assert porch.play(replay + scene(1.5) + scene(0.6, near(ADA, 2))) == ["not live", "allowed"]
+    assert not list(tmp_path.rglob("scene-*"))
+
+
+def test_nobody_is_let_in_before_the_scene_is_known(porch):
+    def forget(door, index):
+        if index == 0:
+            door.scene.forget()
+
+    visit = scene(0.8, near(ADA, 2))
+    assert porch.play(visit + scene(4) + visit, forget) == ["scene not learned", "allowed"]

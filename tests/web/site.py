@@ -12,6 +12,7 @@ from edged import samples
 from edged.api import Frame, LivenessOptions, SourceOptions
 from edged.config import parse_config
 from edged.runtime import Node
+from tests.scenes import doorway, learned
 from tests.servers import until
 
 PASSWORD = "correct horse battery"
@@ -21,7 +22,7 @@ class Scene:
     """Both the camera and the liveness check: the bundled faces are all photos."""
 
     def __init__(self):
-        self.bgr, self.is_live = samples.blank(), True
+        self.bgr, self.is_live = doorway(), True
 
     def frames(self):
         for index in itertools.count():
@@ -68,10 +69,10 @@ class Site:
         return person["id"]
 
     def show(self, face, number=1, **placement):
-        self.scene.bgr = samples.frame(face, number, **placement)
+        self.scene.bgr = samples.frame(face, number, scene=doorway(), **placement)
 
     def clear(self):
-        self.scene.bgr = samples.blank()
+        self.scene.bgr = doorway()
         until(lambda: (step := self.node.newest("front")) and not step.sightings)
 
     def visit(self, face, event_type):
@@ -97,7 +98,7 @@ def running(folder, web=(), door=(), signed_in=True, **tables):
     if door is None:
         defaults["door"] = {}
     with ExitStack() as stack:
-        node = stack.enter_context(Node(parse_config(defaults | tables, folder)))
+        node = stack.enter_context(Node(learned(parse_config(defaults | tables, folder), doorway())))
         service = node.services["web"]
         if not signed_in:
             yield Site(node, scene, None)

@@ -225,3 +225,10 @@ def test_one_persons_data_holds_nobody_elses(site, ada):
     assert files[f"photos/{key}.jpg"] == site.node.gallery.photo(key).jpeg and f"visits/{visit}.jpg" in files
     assert json.loads(files["person.json"])["name"] == "Ada" and whose(files["log.csv"].decode()) == {ada}
     assert not any(other.encode() in content or b"scrypt" in content for content in files.values())
+
+
+def test_an_administrator_has_a_door_learn_its_scene_afresh(site):
+    site.scene.bgr = samples.blank()
+    assert site.api.post("/doors/main/scene").json()["scene"] == {"learned": False, "trouble": None}
+    until(lambda: "too bare" in (site.api.get("/doors").json()[0]["scene"]["trouble"] or ""))
+    assert site.console.doors.audit.entries(1)[0].what == "scene forgotten"

@@ -57,6 +57,7 @@ def _public(console: Console, door: Door) -> dict[str, Any]:
         "timezone": options.timezone,
         "pin": options.pin,
         "liveness": console.node.config.liveness is not None,
+        "scene": door.scene and {"learned": door.scene.known, "trouble": door.scene.trouble()},
         "relay": options.relay and options.relay.use,
         "false_match_rate": door.rate,
         "trouble": door.rules.trouble(),
@@ -129,6 +130,17 @@ def drop_access(name: str, group: str, console: Shared, caller: Admin) -> dict[s
     with console.editing:
         console.doors.store.drop_access(name, group)
     console.doors.audit.change(caller.actor, "access ended", rule.who, door=name)
+    return _public(console, door)
+
+
+@router.post("/doors/{name}/scene")
+def learn_scene(name: str, console: Shared, caller: Admin) -> dict[str, Any]:
+    """Forget a door's scene. It learns the next few seconds with nobody in view."""
+    door = console.door(name)
+    if door.scene is None:
+        raise HTTPException(409, "This door has `scene = false`, so it learns no scene.")
+    console.doors.audit.change(caller.actor, "scene forgotten", door=door.name)
+    door.scene.forget()
     return _public(console, door)
 
 

@@ -88,10 +88,16 @@ async function kioskLink(door) {
   dialog.addEventListener("close", redraw);
 }
 
+async function learnScene(door) {
+  const text = el("p", {}, "Do this after moving the camera. Check that nobody is at the door and that nothing covers the lens: the door will trust what it sees next.");
+  if (await ask("Learn the empty doorway again?", text, "Learn it", () => api("POST", `/doors/${door.name}/scene`))) redraw();
+}
+
 function doorCard(door, groups) {
   const facts = [
     badge(`Camera ${door.camera}`),
     door.liveness ? badge("Checks for a live face", "good") : badge("A printed photo opens it", "bad"),
+    !door.scene ? badge("A picture that fills the view opens it", "bad") : !door.scene.learned && badge("Has not seen the empty doorway yet", "warn"),
     door.pin && badge("Asks for a PIN", "good"),
     door.relay !== "gpiod" && badge({ fake: "Trial only: no lock is moved" }[door.relay] ?? (door.relay ? `Relay: ${door.relay}` : "Only sends messages")),
   ];
@@ -99,8 +105,9 @@ function doorCard(door, groups) {
     `Door ${door.name}`,
     el(".chips", {}, facts),
     door.trouble && banner(door.trouble),
+    door.scene?.trouble && banner(`Door ${door.name}: ${door.scene.trouble}.`),
     el("ul.rows", {}, door.access.map((rule) => ruleRow(door, rule, groups))),
-    el(".actions", {}, button("Give a group access", () => editAccess(door, null, groups), "primary"), button("Kiosk link", () => kioskLink(door))),
+    el(".actions", {}, button("Give a group access", () => editAccess(door, null, groups), "primary"), button("Kiosk link", () => kioskLink(door)), door.scene && button("Learn the doorway again", () => learnScene(door))),
   );
 }
 
