@@ -5,6 +5,7 @@ need a function that only edged's connections have. So a stored trigger counts e
 ours takes that back: after a write by an older release or by `sqlite3`, the sum is known to be out of date.
 """
 
+import re
 import sqlite3
 import zlib
 
@@ -33,7 +34,9 @@ def summed(db: sqlite3.Connection) -> dict[str, str]:
     """The tables whose sum is current, each with the columns that it covers."""
     if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'table_sums'").fetchall():
         return {}
-    return dict(db.execute("SELECT name, columns FROM table_sums WHERE unsummed = 0").fetchall())
+    rows = db.execute("SELECT name, columns FROM table_sums WHERE unsummed = 0").fetchall()
+    # They go into queries, so a damaged entry counts as none.
+    return dict(row for row in rows if all(isinstance(v, str) and re.fullmatch(r"[\w,]+", v) for v in row))
 
 
 def _columns(db: sqlite3.Connection, table: str) -> str:
