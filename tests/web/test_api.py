@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from edged import samples
 from edged.api import load_photo
 from edged.gallery.erased import was_erased
 from tests.servers import until
@@ -227,8 +228,9 @@ def test_one_persons_data_holds_nobody_elses(site, ada):
     assert not any(other.encode() in content or b"scrypt" in content for content in files.values())
 
 
-def test_an_administrator_has_a_door_learn_its_scene_afresh(site):
-    site.scene.bgr = samples.blank()
-    assert site.api.post("/doors/main/scene").json()["scene"] == {"learned": False, "trouble": None}
-    until(lambda: "too bare" in (site.api.get("/doors").json()[0]["scene"]["trouble"] or ""))
-    assert site.console.doors.audit.entries(1)[0].what == "scene forgotten"
+def test_an_administrator_has_a_door_learn_its_scene_afresh(tmp_path):
+    with running(tmp_path) as site:
+        site.scene.bgr = samples.blank()
+        assert site.api.post("/doors/main/scene").json()["scene"] == {"learned": False, "trouble": None}
+        until(lambda: "too bare" in site.node.health().troubles.get("door main scene", ""))
+        assert site.console.doors.audit.entries(1)[0].what == "scene forgotten"
