@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from edged.api import Box, Face, Pixels, load_photo, new_id
+from edged.api import Box, Face, Pixels, UserError, load_photo, new_id
 from edged.recognition import Recogniser, assess
 
 CONTEXT = 2.4
@@ -74,7 +74,10 @@ class Photo:
 
     def defect(self) -> str | None:
         """Why the quality gate would refuse this face, such as "blurred"."""
-        return assess(self._as_enrolled(load_photo(self.jpeg, MAX_CROP_PIXELS))).refusal
+        try:
+            return assess(self._as_enrolled(load_photo(self.jpeg, MAX_CROP_PIXELS))).refusal
+        except UserError:  # A damaged photo must still be listed, so that it can be erased.
+            return "unreadable"
 
     def _as_enrolled(self, bgr: Pixels) -> Face:
         landmarks = None if self.landmarks is None else np.array(self.landmarks, np.float32)

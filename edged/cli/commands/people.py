@@ -186,13 +186,21 @@ def photos(
         if save is not None:
             _save_crops(stored, save)
         shown = [
-            {"key": photo.key, "learned": False, "face_px": round(photo.box.side), "source": photo.source}
+            {
+                "key": photo.key,
+                "learned": False,
+                "face_px": round(photo.box.side),
+                "source": photo.source,
+                "defect": photo.defect(),
+            }
             for photo in stored
         ]
         if as_json:
             print(json.dumps(shown))
         else:
-            sys.stdout.writelines(f"{photo['key']}: a face of {photo['face_px']} px\n" for photo in shown)
+            for photo in shown:
+                remark = f", {photo['defect']}; a better photo would help" if photo["defect"] else ""
+                print(f"{photo['key']}: a face of {photo['face_px']} px{remark}")
             options.summarise({"removed": len(set(remove))} if remove else {"stored": len(shown)}, gallery)
 
 

@@ -78,7 +78,9 @@ def summary(person: Person) -> dict[str, Any]:
 
 def _in_full(console: Console, person: Person) -> dict[str, Any]:
     refusals = {name: door.rules.refusal(person) for name, door in console.doors.doors.items()}
+    photos = filter(None, map(console.node.gallery.photo, person.photos))
     return summary(person) | {
+        "photo_defects": {photo.key: defect for photo in photos if (defect := photo.defect())},
         "locked_out": console.doors.store.locked_out(person, utc_now()),
         "doors": {name: refusal.value if refusal else "allowed" for name, refusal in refusals.items()},
     }

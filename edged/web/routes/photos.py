@@ -7,6 +7,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 
 from edged.api import load_photo
 from edged.gallery import Applicant, Enroller, Shot
+from edged.gallery.capture import usable_frame
 from edged.gallery.photo import Photo
 from edged.web.accounts import Caller
 from edged.web.body import Overrulable
@@ -73,14 +74,14 @@ def capture(
     force: bool = False,
     accept_not_live: bool = False,
 ) -> dict[str, str]:
-    """Enrol the face that a camera sees now."""
+    """Enrol the face that a camera sees now, unless the quality gate refuses it."""
     person, step = console.person(person_id), console.newest(camera)
     doors = console.doors.doors.values()
     if not (force or accept_not_live) and any(
         d.failed_liveness(s.visit) for d in doors for s in step.sightings
     ):
         raise Overrulable(NOT_LIVE, "not live")
-    shot = Shot("photo", step.frame.bgr)
+    shot = usable_frame(step.frame.bgr, console.node.recogniser)
     return enrol(console, caller, Applicant(person.name, [shot], person_id=person.id), force)
 
 

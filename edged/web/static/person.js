@@ -17,8 +17,9 @@ function photosCard(person, session) {
     const send = () => api("DELETE", `/people/${person.id}/photos/${key}`);
     if (await ask("Delete this photo?", el("img.portrait", { src: photoOf(person, key), alt: "" }), "Delete", send, "danger")) redraw();
   };
+  const defect = (key) => key in person.photo_defects && badge(person.photo_defects[key], "warn");
   const figure = (key) =>
-    el("figure", {}, el("img", { src: photoOf(person, key), alt: "Enrolled photo", loading: "lazy" }), !session.authority && button("Delete", () => erase(key), "quiet"));
+    el("figure", {}, el("img", { src: photoOf(person, key), alt: "Enrolled photo", loading: "lazy" }), defect(key), !session.authority && button("Delete", () => erase(key), "quiet"));
   const capture = session.cameras.length > 0 && button("Use a camera", () => guidedCapture(person, session));
   return card(
     "Photos",
