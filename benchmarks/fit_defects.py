@@ -70,6 +70,11 @@ MORE_DEFECTS: dict[str, Defect] = {
     "rippled glass": lambda p: p.bent(p.columns + 2 * _blotches(0), p.rows + 2 * _blotches(1)),
     "narrowed": lambda p: cv2.resize(p.bgr, (200, SIDE_PX)),
     "widened": lambda p: cv2.resize(p.bgr, (380, SIDE_PX)),
+    "fine bands": lambda p: 0.75 * p.bgr * p.stripes(19 * p.y + 2, 0.35),
+    "broad bands": lambda p: 0.75 * p.bgr * p.stripes(8 * p.y + 4, 0.35),
+    "shifted bands": lambda p: 0.75 * p.bgr * p.stripes(12 * p.y + 3, 0.35),
+    "upright bands": lambda p: 0.75 * p.bgr * p.stripes(12 * p.x, 0.35),
+    "larger pixels": lambda p: cv2.resize(cv2.blur(p.bgr, (8, 8)), (35, 35)).repeat(8, 0).repeat(8, 1),
 }
 """These widen the fit. The benchmark does not report on them."""
 

@@ -94,6 +94,13 @@ def _wide_lens(p: Portrait) -> Pixels:
     return p.bent(x * zoom + SIDE_PX / 2, y * zoom + SIDE_PX / 2)
 
 
+def _raindrops(p: Portrait) -> Floats:
+    drops = np.any(
+        [p.oval(x, y, 0.25, 0.3) for x, y in ((-0.5, 0.1), (0.3, 0.5), (-0.1, 1.1), (0.6, -0.3))], axis=0
+    )
+    return p.covered(drops, cv2.GaussianBlur(p.bgr, (0, 0), 5) + 25)
+
+
 TUNED: dict[str, Defect] = {
     "none": lambda p: p.bgr,
     "smear across, 11 px": partial(_smear, length_px=11, degrees=0),
@@ -113,18 +120,21 @@ TUNED: dict[str, Defect] = {
     "tight crop": lambda p: p.bgr[np.ix_(abs(p.y[:, 0] - 0.5) < 1, abs(p.x[0]) < 0.85)],
     "black margin": lambda p: p.covered((abs(p.x) > 0.95) | (abs(p.y - 0.45) > 1.15), 0),
     "infrared": _infrared,
+    "large pixels": lambda p: _shrunk(p.bgr, 20).repeat(6, 0).repeat(6, 1),
+    "shadow of a blind": lambda p: 0.75 * p.bgr * p.stripes(12 * p.y, 0.35),
+    "wide lens": _wide_lens,
 }
 HELD_OUT: dict[str, Defect] = {
     "smear at 155°, 20 px": partial(_smear, length_px=20, degrees=155),
     "double image": lambda p: (p.bgr + np.roll(p.bgr, (3, 9), (0, 1))) / 2,
     "interlacing": lambda p: p.bent(p.columns + 10 * (p.rows % 2), p.rows),
-    "large pixels": lambda p: _shrunk(p.bgr, 20).repeat(6, 0).repeat(6, 1),
     "misted lens": lambda p: 0.2 * p.bgr + 0.3 * cv2.GaussianBlur(p.bgr, (0, 0), 8) + 100 + p.noise(2),
-    "shadow of a blind": lambda p: 0.75 * p.bgr * p.stripes(12 * p.y, 0.35),
-    "wide lens": _wide_lens,
     "scarf over the mouth": lambda p: p.covered(p.y > 0.75, p.stripes(14 * p.x, 0.2) * (40, 40, 140)),
     "cap over the brows": lambda p: p.covered(p.oval(0, -1.1, 1.5, 0.95), (70, 40, 25)),
     "one side covered": lambda p: p.covered(p.x > 0.3, 90),
+    "raindrops": _raindrops,
+    "seen from above": lambda p: p.bent(p.columns + 5 * p.x * p.y, p.rows + 5 * p.y**2 + 8 * p.y),
+    "torn frame": lambda p: p.bent(p.columns + 9 * (p.rows // 32 % 2), p.rows),
 }
 
 

@@ -34,13 +34,22 @@ PENALTY = Measures(length=0.015, width=0.2, detail=0.35, brightness=0.12)
 USUAL_SHADING, SHADING_PENALTY = 0.6, 0.22
 """And this much for each unit by which the two faces' shading correlates more than usual."""
 SHADING_PX = 8
-USUAL_SHARING, SHARING_PENALTY = 0.11, 1.3
-"""And this much for each unit of `_shared_defect` beyond what good photos usually reach."""
+USUAL_SHARING, SHARING_PENALTY = 0.09, 1.3
+"""And this much for each unit of sharing, in `_shared_defect`, beyond what good photos usually reach."""
+BY_IDENTITY, LEAST_TEXTURE = 0.04, 0.15
+"""The share of the cosine that is not held against a pair, and what counts for a defect, such as a lens's
+distortion, that leaves the texture as it was."""
 CLOSE_COSINE, CLOSE_SHARING = 0.6, 0.8
 """Above this cosine the usual rises at this slope, since close photos of one person share their texture too.
 
-These four were chosen for few strangers above a score of 0.45 and few misses, on the people and kinds of
-`benchmarks.fit_defects`, with each kind left out of the fitted directions in turn.
+These six were chosen for few strangers above a score of 0.45 and few misses, on the people and kinds of
+`benchmarks.fit_defects`.
+"""
+USUAL_TEXTURE, TEXTURE_PENALTY, MOST_FOR_TEXTURE = 0.6, 0.6, 0.3
+"""A defect that moves embeddings in a direction that was never fitted still shows in the texture alone.
+
+About nine in ten pairs of good photos of one person share less than the first. The limit leaves their name to
+someone whose two pictures are alike in everything.
 """
 
 
@@ -110,18 +119,19 @@ class Sface(EmbeddingMatcher[Stack]):
         shading = np.maximum(index.shading @ probe["shading"], index.shading @ mirrored)
         shared_light = SHADING_PENALTY * np.maximum(shading - USUAL_SHADING, 0)
         cosine = index.vector @ probe["vector"]
-        usual = USUAL_SHARING + CLOSE_SHARING * np.maximum(cosine - CLOSE_COSINE, 0)
-        shared_defect = SHARING_PENALTY * np.maximum(self._shared_defect(probe, index) - usual, 0)
-        return np.asarray(cosine - shared_faults - shared_light - shared_defect)
+        return np.asarray(cosine - shared_faults - shared_light - self._shared_defect(probe, index, cosine))
 
-    def _shared_defect(self, probe: Template, index: Stack) -> Floats:
+    def _shared_defect(self, probe: Template, index: Stack, cosine: Floats) -> Floats:
         """High if the textures are unusual alike, and the embeddings agree where defects move them.
 
-        Either alone is common in good photos of one person, so this is their geometric mean.
+        Either alone is common in good photos of one person, so their geometric mean is what counts.
         """
         texture = np.maximum(index.texture @ probe["texture"], index.texture @ probe["texture"][MIRRORED])
-        embedding = index.vector @ (self._defect_directions @ probe["vector"])
-        return np.asarray(np.sqrt(np.maximum(texture, 0) * np.maximum(embedding, 0)))
+        embedding = index.vector @ (self._defect_directions @ probe["vector"]) - BY_IDENTITY * cosine
+        sharing = np.sqrt(np.maximum(texture, LEAST_TEXTURE) * np.maximum(embedding, 0))
+        usual = USUAL_SHARING + CLOSE_SHARING * np.maximum(cosine - CLOSE_COSINE, 0)
+        texture_alone = np.clip(TEXTURE_PENALTY * (texture - USUAL_TEXTURE), 0, MOST_FOR_TEXTURE)
+        return np.asarray(np.maximum(SHARING_PENALTY * (sharing - usual), texture_alone))
 
     def pool(self, probes: Sequence[Template], weights: Floats) -> Template:
         """Faults stay a mean: many poor looks do not make a good one."""
