@@ -32,8 +32,8 @@ MIN_PLAIN_SHARE = 0.6
 
 _LOG = np.log(np.arange(256, dtype=np.float32) + 16)
 # From a hash, since numpy does not promise the same random numbers in every release.
-_PLANES = np.frombuffer(hashlib.shake_128(b"edged scene").digest(BLOCK_PX**2 * BITS), np.uint8)
-_PLANES = _PLANES.reshape(-1, BITS).astype(np.float32) - 127.5
+_BYTES = np.frombuffer(hashlib.shake_128(b"edged scene").digest(BLOCK_PX**2 * BITS), np.uint8)
+_PLANES = _BYTES.reshape(-1, BITS).astype(np.float32) - 127.5
 _Y, _X = (np.mgrid[:ROWS, :COLUMNS] + 0.5) * BLOCK_PX
 
 
