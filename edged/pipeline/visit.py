@@ -17,8 +17,8 @@ CLEAR_LOOKS = 2
 FAILED_CHECKS = 3
 """After a jump in the track, this many looks in a row that are not the same face end the visit."""
 FAILED_CHECKS_WITHOUT_JUMP = 8
-TURNED_CHECK = 1 / 3
-"""A turned head may fail a check for that reason alone, so it counts for less."""
+INCONCLUSIVE_CHECK = 1 / 3
+"""A failure that a turned head or a new expression could explain counts for less."""
 
 
 class Visit:
@@ -119,6 +119,6 @@ class Visit:
         else:
             if not self._failed_checks:
                 self._gap_s = FIRST_GAP_S * GAP_GROWTH
-            self._failed_checks += TURNED_CHECK if verdict.turned else 1
+            self._failed_checks += INCONCLUSIVE_CHECK if verdict.inconclusive else 1
             jumped = stretch != self._sure_stretch
             self.replaced = self._failed_checks >= (FAILED_CHECKS if jumped else FAILED_CHECKS_WITHOUT_JUMP)

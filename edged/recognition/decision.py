@@ -50,8 +50,8 @@ class Verdict:
     """Why no score, however high, would give a name."""
     same_face: bool | None = None
     """In a visit: whether this is still the face that it began with. None if that was not tested."""
-    turned: bool = False
-    """Whether the head has turned so far that this alone may fail that test."""
+    inconclusive: bool = False
+    """Whether the same face might have failed that test, as by turning."""
 
     @property
     def score(self) -> float | None:

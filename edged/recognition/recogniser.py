@@ -24,9 +24,10 @@ T = TypeVar("T")
 CANDIDATES = 5
 SUPPORT = 2.0
 """A score that backs a name without being enough for one: a stranger in a hundred reaches it."""
-OTHER_FACE = 1.5
-"""Two looks that score less against each other are taken for two people: 99 in 100 such pairs do."""
-SAME_POSE = 0.3
+SOME_LIKENESS = 1.5
+"""Too little to keep a name, but more than nearly all strangers reach."""
+SAME_POSE = 0.75
+"""As a share of the matcher's `max_turn`: two looks whose turns differ by less show the same pose."""
 
 
 class Weighed(NamedTuple):
@@ -73,6 +74,7 @@ class Recogniser:
             calibration or Calibration.for_site(config.data_dir),
             paper_weights(config) if config.fusion.use == "paper" else None,
         )
+        self._lead = self.stages[self.fusion.lead].matcher
         self._no_scores = dict.fromkeys(config.matcher)
         self._reported: set[str] = set()
 
@@ -160,41 +162,43 @@ class Recogniser:
         verdict = self._decide(verdict, best, look, index)
         if evidence.person:
             own = float(look.fused[index.row_of[evidence.person.id]])
-            named = evidence.anchor.face if evidence.anchor else face
-            turned = (
-                self._too_turned(face, named) and abs(assess(face).turn - assess(named).turn) >= SAME_POSE
-            )
-            same = self._recheck(Anchor(face, evidence.person.id, own), index, evidence)
-            return replace(verdict, same_face=same, turned=turned)
-        same_face = self._same_face(face, evidence.before_jump) if evidence.before_jump else None
-        if verdict.candidates and same_face is not False:
+            return self._recheck(verdict, Anchor(face, evidence.person.id, own), index, evidence)
+        if evidence.before_jump:
+            verdict = self._check_jump(verdict, face, evidence.before_jump)
+        if verdict.candidates and verdict.same_face is not False:
             first = verdict.candidates[0]
             evidence.offer(Anchor(face, first.identity.id, first.look_score), names=bool(verdict.person))
-        return replace(verdict, same_face=same_face)
+        return verdict
 
     def _too_turned(self, *faces: Face) -> bool:
-        return any(abs(assess(face).turn) > self.stages[self.fusion.lead].matcher.max_turn for face in faces)
+        return any(abs(assess(face).turn) > self._lead.max_turn for face in faces)
 
-    def _same_face(self, face: Face, earlier: Face) -> bool | None:
-        """None if the matcher might tell them apart by their pose alone."""
-        if self._too_turned(face, earlier):
-            return None
-        likeness = self.likeness(face, earlier)
-        return None if likeness is None else likeness >= OTHER_FACE
+    def _other_pose(self, face: Face, other: Face) -> bool:
+        return abs(assess(face).turn - assess(other).turn) >= SAME_POSE * self._lead.max_turn
 
-    def _recheck(self, look: Anchor, index: Index, evidence: Evidence) -> bool:
-        """Whether a look keeps the visit's name."""
+    def _check_jump(self, verdict: Verdict, face: Face, earlier: Face) -> Verdict:
+        """Adds whether a visit without a name still shows the same face, if the matcher can tell."""
+        if self._too_turned(face, earlier) or (likeness := self.likeness(face, earlier)) is None:
+            return verdict
+        same = likeness >= self._lead.other_face_score
+        return replace(verdict, same_face=same, inconclusive=self._other_pose(face, earlier))
+
+    def _recheck(self, verdict: Verdict, look: Anchor, index: Index, evidence: Evidence) -> Verdict:
+        """Adds whether the look keeps the visit's name."""
         evidence.checks += 1
         needed = recheck_threshold(self.decision.false_match_rate, evidence.checks)
-        same = look.score >= needed
-        if not same and evidence.anchor:
-            same = (self.likeness(look.face, evidence.anchor.face) or 0) >= needed
-        if same:
-            evidence.checks = 0
-            # A face always matches itself, so a stranger who became the anchor would keep the name for good.
-            if look.score >= (self._threshold(index, visit_share(1)) or np.inf):
-                evidence.anchor = look
-        return same
+        score, turned = look.score, False
+        if score < needed and evidence.anchor:
+            faces = look.face, evidence.anchor.face
+            score = max(score, self.likeness(*faces) or 0)
+            turned = self._too_turned(*faces) and self._other_pose(*faces)
+        if score < needed:
+            return replace(verdict, same_face=False, inconclusive=turned or score >= SOME_LIKENESS)
+        evidence.checks = 0
+        # A face always matches itself, so a stranger who became the anchor would keep the name for good.
+        if look.score >= (self._threshold(index, visit_share(1)) or np.inf):
+            evidence.anchor = look
+        return replace(verdict, same_face=True)
 
     def _pool(self, face: Face, evidence: Evidence) -> Probes | None:
         """The visit's looks as one probe, or None if no stage can combine them."""

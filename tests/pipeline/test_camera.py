@@ -97,6 +97,12 @@ def test_a_stranger_who_is_lost_for_a_moment_is_still_one_visit(player, faces):
     assert told(player.play(clip(seen(faces, "s22") + [faces.blank()] * 4 + again))) == STRANGER
 
 
+@pytest.mark.parametrize("person", ["s10", "s26", "s35", "s40"])
+def test_one_person_in_changing_poses_is_one_visit(player, faces, person):
+    events = player.play(clip([faces.frame(person, n) for n in (4, 5, 6, 7) for _ in range(5)]))
+    assert told(events) == (named(person) if person == "s10" else STRANGER)
+
+
 @pytest.mark.parametrize(("over", "expected"), [(0.2, KNOWN), (-0.2, STRANGER)])
 def test_a_borderline_face_is_named_only_above_the_threshold(player, faces, over, expected):
     frames = [faces.frame("s5", 6)] * 30

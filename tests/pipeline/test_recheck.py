@@ -52,7 +52,7 @@ def test_one_lucky_likeness_to_the_anchor_does_not_either():
 
 @pytest.mark.parametrize(("rate", "keeps"), [(1e-3, True), (1e-5, False)])
 def test_the_recheck_follows_the_configured_rate(rate, keeps):
-    looks = [look(OWNER, 9), *(look(STRANGER, 4, 4) for _ in range(20))]
+    looks = [look(OWNER, 9), *(look(STRANGER, 4, 4) for _ in range(30))]
     assert (looks_survived(looks, rate) == len(looks)) == keeps
 
 

@@ -16,6 +16,7 @@ def unit(vectors: Floats) -> Floats:
 
 class EmbeddingMatcher(Matcher[IndexT]):
     max_turn = 0.9
+    other_face_score = 1.5
 
     @abstractmethod
     def crop(self, face: Face) -> Pixels: ...
