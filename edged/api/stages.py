@@ -51,7 +51,7 @@ class Matcher(ABC, Generic[IndexT]):
 
     max_turn: float = 0.4
     """How far a head may be turned, from 0 (frontal) to 1 (profile), for a low score to mean someone else."""
-    other_face_score: float = 0.2
+    other_face_score: float = 0.4
     """Two looks in a visit whose calibrated score is lower show two people. Nearly all such pairs should."""
 
     @abstractmethod

@@ -26,6 +26,8 @@ SUPPORT = 2.0
 """A score that backs a name without being enough for one: a stranger in a hundred reaches it."""
 SOME_LIKENESS = 1.5
 """Too little to keep a name, but more than nearly all strangers reach."""
+NEAR_MISS = 0.3
+"""A score this close to a limit misses it by less than a factor of two."""
 SAME_POSE = 0.75
 """As a share of the matcher's `max_turn`: two looks whose turns differ by less show the same pose."""
 
@@ -180,8 +182,9 @@ class Recogniser:
         """Adds whether a visit without a name still shows the same face, if the matcher can tell."""
         if self._too_turned(face, earlier) or (likeness := self.likeness(face, earlier)) is None:
             return verdict
-        same = likeness >= self._lead.other_face_score
-        return replace(verdict, same_face=same, inconclusive=self._other_pose(face, earlier))
+        shortfall = self._lead.other_face_score - likeness
+        inconclusive = shortfall < NEAR_MISS or self._other_pose(face, earlier)
+        return replace(verdict, same_face=shortfall <= 0, inconclusive=inconclusive)
 
     def _recheck(self, verdict: Verdict, look: Anchor, index: Index, evidence: Evidence) -> Verdict:
         """Adds whether the look keeps the visit's name."""
