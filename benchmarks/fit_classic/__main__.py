@@ -2,12 +2,13 @@ import argparse
 from functools import cache
 
 from benchmarks import fit_classic
-from benchmarks.fit_classic import descriptors, landmarks, people, ps
+from benchmarks.fit_classic import descriptors, landmarks, occlusion, people, ps
 
 portraits = cache(people.portraits)
 PARTS = {
     "landmarks": lambda: landmarks.fit_landmarks(portraits()),
     "descriptors": lambda: descriptors.fit_descriptors(portraits()),
+    "occlusion": lambda: occlusion.fit_occlusion(portraits()),
     "ps": lambda: ps.fit_default(portraits()),
     "ps:paper": ps.fit_paper,
 }

@@ -10,6 +10,7 @@ from benchmarks.fit_classic.copies import another_day
 from benchmarks.fit_classic.people import Portrait
 from edged.api import Floats
 from edged_plugins.classic import DESCRIPTORS, dense, landmarks
+from edged_plugins.classic.cells import Kind
 from edged_plugins.classic.frontal import frontal_crop
 
 COPIES = {"front": 48, "3quarter": 10, "profile": 3, "orl": 13}
@@ -45,8 +46,8 @@ def fit_descriptors(portraits: Sequence[Portrait]) -> None:
     ]
     person = np.unique([name for name, _, _ in seen], return_inverse=True)[1]
     arrays = {}
-    for kind in get_args(dense.Kind):
-        blocks = np.concatenate([dense.histograms(crop, turn, kind)[0] for _, crop, turn in seen], axis=1)
+    for kind in get_args(Kind):
+        blocks = np.concatenate([dense.histograms(crop, turn, kind) for _, crop, turn in seen], axis=1)
         parts = zip(*(projection(block, person) for block in blocks), strict=True)
         for name, part in zip(dense.Projection._fields, parts, strict=True):
             arrays[f"{kind}_{name}"] = np.array(part, np.float16)

@@ -99,8 +99,8 @@ def _false_hits(portraits: Sequence[Portrait], random: Generator) -> Iterator[tu
         yield copy_of(portrait, random).grey, Box.around(*random.uniform(20, 170, 2), side, side)
 
 
-def _fit_judge(faces: Floats, others: Floats) -> Floats:
-    """Logistic regression, by Newton's method."""
+def logistic(faces: Floats, others: Floats, penalty: float) -> Floats:
+    """Logistic regression, by Newton's method. The last feature must be constant."""
     features = np.concatenate([faces, others])
     is_face = np.arange(len(features)) < len(faces)
     balance = np.where(is_face, 1 / len(faces), 1 / len(others)) / 2
@@ -110,10 +110,10 @@ def _fit_judge(faces: Floats, others: Floats) -> Floats:
         spread = np.maximum(chance * (1 - chance), 1e-4)
         weights = spread * balance
         working = (odds + (is_face - chance) / spread)[:, None]
-        judge = _ridge(features, working, weights, 4e-5 / weights.sum())[:, 0]
+        judge = _ridge(features, working, weights, penalty / weights.sum())[:, 0]
         odds = features @ judge
     kept = odds > 0
-    print(f"confidence: keeps {kept[is_face].mean():.3f} of faces, {kept[~is_face].mean():.3f} of others")
+    print(f"Keeps {kept[is_face].mean():.3f} of faces, {kept[~is_face].mean():.3f} of others")
     return judge
 
 
@@ -130,4 +130,4 @@ def fit_landmarks(portraits: Sequence[Portrait]) -> None:
         found_the_face = np.linalg.norm(end.mean(axis=0) - SIDE_PX / 2) < 10 and np.ptp(end[:, 1]) > 33
         if not found_the_face:
             others.append(evidence(grey, end))
-    np.savez_compressed(FILE, moves=moves, judge=_fit_judge(np.array(faces), np.array(others)))
+    np.savez_compressed(FILE, moves=moves, judge=logistic(np.array(faces), np.array(others), 4e-5))

@@ -5,3 +5,4 @@ from pathlib import Path
 FITTED = Path(__file__).parent / "fitted"
 """Parameters fitted by `benchmarks/fit_classic`."""
 DESCRIPTORS = FITTED / "descriptors.npz"
+OCCLUSION = FITTED / "occlusion.npz"

@@ -9,6 +9,7 @@ import numpy as np
 
 from edged.api import Box, Detector, Face, Floats, Pixels, warp
 from edged_plugins.classic import landmarks
+from edged_plugins.classic.occlusion import visible_share
 
 WINDOW_PX = 20
 """The cascades' own window."""
@@ -20,6 +21,10 @@ NEW = 0.7
 """The confidence that starts a track."""
 SURE = 0.8
 """The confidence that ends a search."""
+CERTAIN = 0.99
+"""The confidence that needs no second opinion."""
+VISIBLE = (0.35, 0.6)
+"""The shares of a face's cells between which doubt fades. Masked faces and profiles show 0.42 or more."""
 
 
 def load_cascade(name: str) -> cv2.CascadeClassifier:
@@ -49,6 +54,18 @@ def _distinct(faces: Iterable[Face]) -> list[Face]:
         if not any(_covers(face.box, other.box) for other in kept):
             kept.append(face)
     return kept
+
+
+def _plausible(face: Face) -> bool:
+    """A photo's many searches find chance patterns. The less of a face shows, the surer the hit must be."""
+    if face.confidence < DOUBTFUL:
+        return False
+    if face.confidence >= CERTAIN:
+        return True
+    # Anything looks smooth, and so more like skin, once it is enlarged from a few pixels.
+    share = visible_share(face) - np.interp(face.box.side, (30, 45), (0.2, 0))
+    needed = np.interp(share, VISIBLE, (CERTAIN, CLEAR), right=DOUBTFUL)
+    return bool(face.confidence >= needed)
 
 
 def _brightened(grey: Pixels) -> Pixels:
@@ -81,14 +98,13 @@ class HaarDetector(Detector):
         ]
         faces: list[Face] = []
         for searches in rounds:
-            faces = self._search(bgr, searches, faces)
+            faces = list(filter(_plausible, self._search(bgr, searches, faces)))
             if faces and faces[0].confidence >= SURE:
                 # A companion who is missed would let a group photo pass for a portrait.
                 faces = self._search(bgr, [Search(max(24, 0.45 * faces[0].box.side), 1.15, 0)], faces)
                 break
-        return [face for face in faces if face.confidence >= NEW] or [
-            face for face in faces[:1] if face.confidence >= DOUBTFUL
-        ]
+        faces = list(filter(_plausible, faces))
+        return [face for face in faces if face.confidence >= NEW] or faces[:1]
 
     def follow(self, bgr: Pixels, previous: Face) -> Face | None:
         """The landmarks slide onto the face from where they were, at any tilt; no cascade runs."""

@@ -4,24 +4,31 @@ Each point of the grid stands for a block on the left of the face and its mirror
 descriptor has two parts: what the two sides share, and how they differ.
 """
 
-from collections.abc import Sequence
+import math
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from edged.api import Face, Floats, Pixels
 from edged_plugins.classic import DESCRIPTORS
+from edged_plugins.classic.cells import (
+    CELL_PX,
+    COLUMNS,
+    MARGIN_PX,
+    MIRRORED_BINS,
+    ROWS,
+    UNMOVED,
+    Kind,
+    Shifts,
+    cell_histograms,
+)
 from edged_plugins.classic.crops import blur
-from edged_plugins.classic.frontal import SIDE_PX, frontal_crop
-from edged_plugins.classic.gradients import cell_weights, direction_maps, pool, ridge_maps
+from edged_plugins.classic.frontal import frontal_crop
+from edged_plugins.classic.gradients import DIRECTIONS
 from edged_plugins.classic.landmarks import turn_of
+from edged_plugins.classic.occlusion import visible
 
-Kind = Literal["edges", "ridges"]
-
-CELL_PX = 5
-ROWS, COLUMNS = 24, 20
 BLOCK = (6, 5)
 _CORNERS = [(row, column) for row in range(0, ROWS - 5, 3) for column in (0, 5)]
 _CELLS = np.arange(ROWS * COLUMNS).reshape(ROWS, COLUMNS)
@@ -29,16 +36,14 @@ _LEFT, _RIGHT = (
     np.array([cells[y : y + BLOCK[0], x : x + BLOCK[1]].ravel() for y, x in _CORNERS])
     for cells in (_CELLS, _CELLS[:, ::-1])
 )
-_MARGIN_PX = (SIDE_PX - COLUMNS * CELL_PX) // 2
-POINTS = (np.array(_CORNERS) + np.array(BLOCK) / 2)[:, ::-1] * CELL_PX + (_MARGIN_PX, 0)
+POINTS = (np.array(_CORNERS) + np.array(BLOCK) / 2)[:, ::-1] * CELL_PX + (MARGIN_PX, 0)
 """The centre of each block on the left, as x, y in the frontal crop."""
-_MIRRORED_BINS = {"edges": [4, 3, 2, 1, 0, 7, 6, 5], "ridges": [0, 3, 2, 1, 4, 7, 6, 5]}
-_GREYS = np.arange(256, dtype=np.float32)
 ASYMMETRY = 0.85
 """The length of the second part of a frontal face's descriptor; the first part's is 1."""
 NEAR_SIDE = 0.45
 """The same for a turned face, whose second part only says which side was seen."""
-UNMOVED = ((0.0, 0.0),)
+RESTORING = 0.3
+"""The power in a covered face's gain. 0.25 keeps strangers' variance; their mean falls, which allows more."""
 
 
 class Projection(NamedTuple):
@@ -54,36 +59,23 @@ def shipped(kind: Kind) -> Projection:
         return Projection(*(arrays[f"{kind}_{name}"].astype(np.float32) for name in Projection._fields))
 
 
-def _maps(crop: Pixels, kind: Kind) -> Floats:
-    """Fine detail of the log brightness: light changes mostly what is coarser."""
-    shadow = 1 + 0.1 * float(crop[30:90, 30:90].mean())
-    log = np.asarray(cv2.LUT(crop, np.log(_GREYS + shadow)), np.float32)
-    if kind == "edges":
-        smooth = blur(log, 1.0)
-        return direction_maps(smooth - blur(smooth, 1.8), contrast_px=13, floor=0.002)
-    smooth = blur(log, 1.3)
-    return ridge_maps(smooth - blur(smooth, 2.5), contrast_px=13, floor=0.001)
+def _left_share(turn: float) -> float:
+    return float(np.clip(0.5 + 1.25 * np.sign(turn) * max(abs(turn) - 0.05, 0), 0, 1))
 
 
-@cache
-def _windows(shifts: Sequence[tuple[float, float]]) -> tuple[Floats, Floats]:
-    dx, dy = np.array(shifts).T[..., None] + (CELL_PX - 1) / 2
-    rows, columns = np.arange(ROWS) * CELL_PX + dy, np.arange(COLUMNS) * CELL_PX + dx + _MARGIN_PX
-    return cell_weights(rows, 1.1 * CELL_PX, SIDE_PX), cell_weights(columns, 1.1 * CELL_PX, SIDE_PX)
-
-
-def histograms(
-    crop: Pixels, turn: float, kind: Kind, shifts: Sequence[tuple[float, float]] = UNMOVED
-) -> tuple[Floats, Floats]:
-    """Each (points, shifts, histogram): the sides' mean, the nearer counting more, and their difference."""
-    cells = np.cbrt(pool(_maps(crop, kind), *_windows(shifts))).reshape(len(shifts), ROWS * COLUMNS, -1)
-    left, right = (
+def _blocks(crop: Pixels, kind: Kind, shifts: Shifts) -> list[Floats]:
+    """Each (points, shifts, histogram): the left side, and the right one mirrored."""
+    cells = cell_histograms(crop, kind, shifts).reshape(len(shifts), ROWS * COLUMNS, -1)
+    return [
         side.reshape(len(shifts), len(POINTS), -1).swapaxes(0, 1)
-        for side in (cells.take(_LEFT, axis=1), cells[..., _MIRRORED_BINS[kind]].take(_RIGHT, axis=1))
-    )
-    left_share = float(np.clip(0.5 + 1.25 * np.sign(turn) * max(abs(turn) - 0.05, 0), 0, 1))
-    difference = left - right
-    return right + left_share * difference, difference
+        for side in (cells.take(_LEFT, axis=1), cells[..., MIRRORED_BINS[kind]].take(_RIGHT, axis=1))
+    ]
+
+
+def histograms(crop: Pixels, turn: float, kind: Kind) -> Floats:
+    """(points, 1, histogram): the sides' mean, the nearer counting more."""
+    left, right = _blocks(crop, kind, UNMOVED)
+    return right + _left_share(turn) * (left - right)
 
 
 def _unit(vectors: Floats) -> Floats:
@@ -98,15 +90,37 @@ def clarity(face: Face) -> float:
     return float(np.interp(detail, (0.36, 0.48), (0.8, 1)))
 
 
-def descriptors(
-    face: Face, crop: Pixels, kind: Kind, shifts: Sequence[tuple[float, float]] = UNMOVED
-) -> Floats:
-    """(points, shifts, dimensions), of length 1 for a sharp frontal face, and shorter for others."""
+class _Weights(NamedTuple):
+    """How much each value of a face's histograms counts, and how long each part of its descriptors is."""
+
+    left: Floats
+    right: Floats
+    both: Floats
+    first: Floats
+    second: Floats
+
+
+def _weights(face: Face) -> _Weights:
+    """A block with a share v of its cells in sight gives strangers products that spread by 1/√v.
+
+    At length v^¾ it adds v² to the variance of their score. One gain for the whole face then brings that
+    variance back to about an uncovered face's, so that one calibration holds for both.
+    """
+    seen, share = visible(face).ravel(), _left_share(turn_of(face.points()))
+    left, right = (np.repeat(seen[side], DIRECTIONS, axis=1)[:, None] for side in (_LEFT, _RIGHT))
+    left, right, both = share * left, (1 - share) * right, np.minimum(left, right)
+    first, second = (each.mean(axis=-1, keepdims=True) for each in (left + right, both))
+    gain = clarity(face) / (float(np.mean(first**2)) + 0.01) ** RESTORING / math.hypot(1, ASYMMETRY)
+    return _Weights(left, right, both, gain * first**0.75, gain * second**0.75)
+
+
+def descriptors(face: Face, crop: Pixels, kind: Kind, shifts: Shifts = UNMOVED) -> Floats:
+    """(points, shifts, dimensions), of length about 1 for a sharp frontal face, and 0 where it is covered."""
     turn, (mean, matrix) = turn_of(face.points()), shipped(kind)
-    shared, difference = histograms(crop, turn, kind, shifts)
-    first = _unit((shared - mean) @ matrix)
+    weights = face.once("descriptor weights", lambda: _weights(face))
+    left, right = (side - mean for side in _blocks(crop, kind, shifts))
+    first = weights.first * _unit((weights.left * left + weights.right * right) @ matrix)
+    difference = weights.second * _unit((weights.both * (left - right)) @ matrix)
     frontal = min(max(1.2 - 4 * abs(turn), 0), 1)
     near_side = NEAR_SIDE * (1 - frontal) * (1 if turn > 0 else -1)
-    second = ASYMMETRY * frontal * _unit(difference @ matrix) + near_side * first
-    scale = face.once("clarity", lambda: clarity(face)) / np.hypot(1, ASYMMETRY)
-    return np.asarray(np.concatenate([first, second], axis=-1) * np.float32(scale))
+    return np.concatenate([first, ASYMMETRY * frontal * difference + near_side * first], axis=-1)

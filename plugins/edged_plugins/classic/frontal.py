@@ -82,6 +82,13 @@ def frontal_crop(face: Face, view: Turn = FRONT) -> Pixels:
     return face.once(("frontal crop", view), crop)
 
 
+def in_picture(face: Face) -> Floats:
+    """1 where the frontal crop was read from the picture, and 0 where it repeats the picture's border."""
+    positions = _head(FRONT) @ _camera(face.points()).astype(np.float32)
+    inside = (positions > -1) & (positions < face.bgr.shape[1::-1])
+    return np.asarray(inside[:, 0] & inside[:, 1], np.float32).reshape(SIDE_PX, SIDE_PX)
+
+
 def resample(picture: Pixels, positions: Floats) -> Pixels:
     """The picture at each of (height, width, 2) positions."""
     x, y = cv2.split(positions)

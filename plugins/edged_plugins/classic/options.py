@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from edged.api import Matcher, MatcherOptions
-from edged_plugins.classic import DESCRIPTORS
+from edged_plugins.classic import DESCRIPTORS, OCCLUSION
 
 
 class KeypointOptions(MatcherOptions):
@@ -18,7 +18,7 @@ class KeypointOptions(MatcherOptions):
 
     @property
     def fitted(self) -> tuple[Path, ...]:  # type: ignore[override]
-        return (DESCRIPTORS,) if self.keypoints == "grid" else ()
+        return (DESCRIPTORS, OCCLUSION) if self.keypoints == "grid" else ()
 
 
 class RatioOptions(KeypointOptions):

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from edged.api import ConfigPath, Context, Face, Matcher, MatcherOptions
-from edged_plugins.classic import DESCRIPTORS, FITTED
+from edged_plugins.classic import DESCRIPTORS, FITTED, OCCLUSION
 
 
 class PsOptions(MatcherOptions):
@@ -40,7 +40,7 @@ class PsOptions(MatcherOptions):
 
     @property
     def fitted(self) -> tuple[Path, ...]:  # type: ignore[override]
-        return (self.file, DESCRIPTORS) if self.patches == "ridges" else (self.file,)
+        return (self.file, DESCRIPTORS, OCCLUSION) if self.patches == "ridges" else (self.file,)
 
     def build(self, context: Context) -> Matcher[Any]:
         from edged_plugins.classic.likelihood import Parameters, PatchMatcher

@@ -89,3 +89,8 @@ def test_turned_faces_are_found_with_their_pose(haar, data_sets, view, low, high
 def test_real_footage_gives_one_visit_for_each_face(data_sets, tmp_path, clip, people):
     events = Player(parse_config({}, tmp_path)).play(video(data_sets / "video" / f"{clip}.mp4"))
     assert len({event.visit for event in events}) == people
+
+
+@pytest.mark.parametrize("number", [1, 3])
+def test_a_photo_of_parked_cars_has_no_face(haar, data_sets, number):
+    assert haar.survey(load_photo(data_sets / "oxford" / "leuven" / f"img{number}.jpg")) == []
