@@ -111,5 +111,5 @@ def fit_occlusion(portraits: Sequence[Portrait]) -> None:
     bare, hidden = (own[:, rows] * own[:, columns] for own in (seen[cover < 0.01], seen[cover > 0.08]))
     odds = np.zeros((seen.shape[1],) * 2, np.float32)
     odds[rows, columns] = -logistic(bare, hidden, 3e-4)
-    np.savez_compressed(OCCLUSION, odds=odds, **usual._asdict())
+    np.savez_compressed(OCCLUSION, **usual._asdict(), odds=odds)
     occlusion.shipped.cache_clear()

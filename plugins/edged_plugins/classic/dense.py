@@ -36,6 +36,8 @@ _LEFT, _RIGHT = (
     np.array([cells[y : y + BLOCK[0], x : x + BLOCK[1]].ravel() for y, x in _CORNERS])
     for cells in (_CELLS, _CELLS[:, ::-1])
 )
+_MIDDLE = np.s_[6:18, 5:-5]
+"""The cells from the eyes to the mouth."""
 POINTS = (np.array(_CORNERS) + np.array(BLOCK) / 2)[:, ::-1] * CELL_PX + (MARGIN_PX, 0)
 """The centre of each block on the left, as x, y in the frontal crop."""
 ASYMMETRY = 0.85
@@ -111,6 +113,8 @@ def _weights(face: Face) -> _Weights:
     left, right, both = share * left, (1 - share) * right, np.minimum(left, right)
     first, second = (each.mean(axis=-1, keepdims=True) for each in (left + right, both))
     gain = clarity(face) / (float(np.mean(first**2)) + 0.01) ** RESTORING / math.hypot(1, ASYMMETRY)
+    # What hides the middle of a face also misplaces its landmarks, in the same way for everyone.
+    gain *= float(np.interp(visible(face)[_MIDDLE].mean(), (0.65, 0.8), (0.9, 1)))
     return _Weights(left, right, both, gain * first**0.75, gain * second**0.75)
 
 
