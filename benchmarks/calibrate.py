@@ -10,13 +10,14 @@ from itertools import combinations
 
 from benchmarks import datasets as data
 from edged.api import UserError
+from edged.calibration.fitting import Pairs, fit_chain, fit_raw_sum, fit_stage
+from edged.calibration.store import Calibration
 from edged.evaluation.conditions import CONDITIONS
-from edged.evaluation.fitting import Pairs, fit_chain, fit_raw_sum, fit_stage
 from edged.evaluation.samples import Sample, balanced, under
-from edged.recognition.calibration import SHIPPED, Calibration
 from edged.recognition.fusion import paper_weights
 from edged.recognition.recogniser import stage_fingerprint
 from edged.registry import installed
+from edged_plugins.matchers import CALIBRATION
 
 DETECTORS = ("haar", "yunet")
 CHAINED = ("asift", "ps", "bayes", "sface")
@@ -59,7 +60,7 @@ def pairs_of(
     pairs = {}
     for name, samples in stranger_sets(london_half).items():
         print(f"{detector} {' '.join(matchers)}: {name}", file=sys.stderr)
-        pairs[name] = Pairs.of(features, balanced(samples, FEW_PHOTOS if few else PHOTOS))
+        pairs[name] = features.pairs(balanced(samples, FEW_PHOTOS if few else PHOTOS))
     return pairs
 
 
@@ -118,10 +119,10 @@ def main() -> None:
     for fit in fits.values():
         print(f"{fit.label:32} strength {fit.strength:.2f}", *(f"{w:.2f}" for w in fit.weights.values()))
     current = current_fingerprints().keys()
-    merged = Calibration.read(SHIPPED).updated(fits).fits
+    merged = Calibration.read(CALIBRATION).updated(fits).fits
     Calibration(
         fits={key: fit for key, fit in merged.items() if current >= (fit.weights.keys() or {key})}
-    ).write(SHIPPED)
+    ).write(CALIBRATION)
 
 
 if __name__ == "__main__":

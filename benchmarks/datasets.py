@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from edged.calibration.store import Calibration
 from edged.config import Config, parse_config
 from edged.evaluation.features import Features
 from edged.evaluation.samples import Sample, by_person, read_people
 from edged.recognition import Recogniser
-from edged.recognition.calibration import Calibration
 
 ORL_FITTING = {f"s{n}" for n in (1, 2, 3, 4, 7, 8, 9, 13, 14, 15, 17, 19, 20, 21, 23, 24, 25, 28, 29, 30)}
 CACHE = Path(os.environ.get("EDGED_CACHE") or "build/cache").absolute()

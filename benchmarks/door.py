@@ -19,8 +19,8 @@ from benchmarks import datasets, staging
 from benchmarks.doorway import FPS, Doorway, Outcome, doorway
 from benchmarks.markdown import DOCS, regenerate, table
 from edged.api import Box, Pixels, load_photo
-from edged.door.backdrop import Backdrop, around, shrink, shrink_box
 from edged.evaluation.samples import Sample, by_person
+from edged.services.door.backdrop import Backdrop, around, shrink, shrink_box
 
 VISIT_FRAMES = 20
 PRINT_FRAMES = 25

@@ -14,12 +14,12 @@ import numpy as np
 
 from benchmarks import datasets
 from benchmarks.staging import noisy
-from edged.api import Event, Frame, Pixels, RelayOptions, SinkOptions, SourceOptions
+from edged.api import Event, Frame, FrameResult, Pixels, RelayOptions, SinkOptions, SourceOptions
 from edged.config import parse_config
-from edged.config.files import PROFILES
-from edged.gallery import Applicant, Enroller, Shot
-from edged.pipeline import Step
+from edged.enrolment.enroller import Enroller, EnrolmentRequest
+from edged.enrolment.images import InputImage
 from edged.runtime import Node
+from support.scenes import PROFILES, subscribe
 
 FPS = 5
 """NUAA was filmed at 20 frames a second, and the copy in use keeps about every fourth."""
@@ -72,7 +72,7 @@ class Doorway:
     def close(self) -> None:
         self._visits.put(None)
 
-    def see(self, camera: str, step: Step) -> None:
+    def see(self, step: FrameResult) -> None:
         if self._first_look_s is None and any(look.verdict.refusal is None for look in step.looks):
             self._first_look_s = step.frame.monotonic_s
 
@@ -84,23 +84,23 @@ class Doorway:
         """In place of whoever was enrolled. Everyone is allowed."""
         for person in self.node.gallery.people():
             self.node.gallery.remove(person.id)
-        applicants = (
-            Applicant(name, [Shot("", path) for path in photos], details={"groups": ["all"]})
+        requests = (
+            EnrolmentRequest(name, [InputImage("", path) for path in photos], details={"groups": ["all"]})
             for name, photos in people.items()
         )
-        list(Enroller(self.node.watchlist).enrol_all(applicants, force=True))
-        self.node.watchlist.refresh()
+        list(Enroller(self.node.gallery_index).enrol_all(requests, force=True))
+        self.node.gallery_index.refresh()
 
     def play(self, pictures: Iterable[Pixels], empty: Pixels | None = None) -> Outcome:
         """The door first forgets its scene, and is shown `empty` for 4 s."""
-        if empty is not None and (scene := self.node.services["door"].doors["main"].scene):
+        if empty is not None and (scene := self.node.doors.doors["main"].scene):
             scene.forget()
             pictures = itertools.chain(noisy([empty] * 4 * FPS), pictures)
         self._events, self._first_look_s, self._unlocked_s = [], None, None
         self._over.clear()
         self._visits.put(pictures)
         if not self._over.wait(600) or self.node.failed:
-            raise SystemExit(f"The node has failed: {self.node.troubles.current()}")
+            raise SystemExit(f"The node has failed: {self.node.faults.current()}")
         if self._unlocked_s is not None:
             granted = next(event for event in self._events if event.event_type == "granted")
             return Outcome("allowed", granted.person.name, self._unlocked_s - self._first_look_s)
@@ -157,8 +157,8 @@ def doorway(
             "sink": {"none": _Sink(doorway=parts)},
         } | ({"liveness": {}} if liveness else {})
         with Node(parse_config(PROFILES[profile] | tables | more, datasets.CACHE)) as parts.node:
-            parts.node.observe(parts.see)
-            parts.node.listen(parts.hear)
+            subscribe(parts.node, on_frame=parts.see)
+            subscribe(parts.node, parts.hear)
             try:
                 yield parts
             finally:

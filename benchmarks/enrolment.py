@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from benchmarks import datasets as data
 from benchmarks.accuracy.profiles import CLASSIC, NEURAL, Profile
 from benchmarks.markdown import DOCS, regenerate, table
+from edged.api import assess
+from edged.enrolment.consistency import alike
 from edged.evaluation.samples import Sample, by_person, spread
-from edged.gallery.kinship import alike
 from edged.parallel import parallel_map
-from edged.recognition import assess
 
 Case = tuple[str, list[Sample], list[Sample]]
 
@@ -47,16 +47,16 @@ def cases(tuning: bool = False) -> Iterator[Case]:
 def refused(profile: Profile, known: list[Sample], offered: list[Sample]) -> tuple[NDArray, NDArray]:
     """Each offered face, against its own person's photo and against each other person's."""
     features = profile.features(None, shortlists=False)
-    turns = {sample: assess(face).turn for sample in known if (face := features.probe(sample))}
-    index = features.index({sample.person: [sample] for sample in turns})
+    yaws = {sample: assess(face).yaw for sample in known if (face := features.probe(sample))}
+    index = features.index({sample.person: [sample] for sample in yaws})
     verdicts, own = [], []
     for sample, face in zip(offered, parallel_map(features.probe, offered), strict=True):
         if face is not None:
             scores = features.recogniser.scores(face, index).fused
             verdicts.append(
-                ~alike(features.recogniser, scores, np.array([*turns.values()]) - assess(face).turn)
+                ~alike(features.recogniser, scores, np.array([*yaws.values()]) - assess(face).yaw)
             )
-            own.append([other.person == sample.person for other in turns])
+            own.append([other.person == sample.person for other in yaws])
     return np.array(verdicts)[np.array(own)], np.array(verdicts)[~np.array(own)]
 
 

@@ -15,10 +15,9 @@ from benchmarks.accuracy.defect_kinds import SIDE_PX, TUNED, Defect, Portrait
 from edged.api import Context, Face, Floats, Pixels, load_photo
 from edged.evaluation.samples import Sample, balanced
 from edged_plugins.detectors.yunet import YunetOptions
-from edged_plugins.matchers._sface import embedding_of
-from edged_plugins.matchers.sface import DEFECTS, RANGES, SFACE, SPACE
+from edged_plugins.matchers._embedding import EmbeddingMatcher, ModelInput, unit
+from edged_plugins.matchers.embedding import DEFECTS, RANGES, SFACE, SPACE
 from edged_plugins.neural import convert_sface
-from edged_plugins.neural.embedding import unit
 from edged_plugins.neural.network import Network
 from edged_plugins.neural.options import RuntimeOptions
 from edged_plugins.neural.texture import MIRRORED, texture_of
@@ -129,7 +128,9 @@ def main() -> None:
     means = {}
     for kind, defect in (TUNED | MORE_DEFECTS).items():
         print(kind, file=sys.stderr)
-        embeddings = np.array([embedding_of(network, crop) for crop in crops(london, defect)])
+        embeddings = np.array(
+            [EmbeddingMatcher(network, ModelInput()).embed(crop) for crop in crops(london, defect)]
+        )
         means[kind] = unit((unit(embeddings) - centre) @ projection).mean(axis=0)
     mixed = [*london[::3], *photos(data.lfw(odd=True)[-40:])]
     usual = [face.aligned() for face in photos(usual_photos())]

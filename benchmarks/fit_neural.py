@@ -13,10 +13,9 @@ from benchmarks import datasets as data
 from edged.api import Context, Floats, Pixels, load_photo
 from edged.evaluation.conditions import CONDITIONS, degrade
 from edged_plugins.detectors.yunet import YunetOptions
-from edged_plugins.matchers._sface import embedding_of
-from edged_plugins.matchers.sface import RANGES, SFACE, SPACE
+from edged_plugins.matchers._embedding import EmbeddingMatcher, ModelInput, unit
+from edged_plugins.matchers.embedding import RANGES, SFACE, SPACE
 from edged_plugins.neural import convert_sface
-from edged_plugins.neural.embedding import unit
 from edged_plugins.neural.graph import Graph
 from edged_plugins.neural.network import Network, planes
 from edged_plugins.neural.options import RuntimeOptions
@@ -88,7 +87,9 @@ def main() -> None:
         RANGES, **fit_ranges([crop for group in groups for crop in group][::RANGE_SAMPLE], context)
     )
     network = Network(convert_sface.convert(context.model(SFACE), RANGES), RuntimeOptions(), context)
-    embeddings = [np.array([embedding_of(network, crop) for crop in group]) for group in groups]
+    embeddings = [
+        np.array([EmbeddingMatcher(network, ModelInput()).embed(crop) for crop in group]) for group in groups
+    ]
     np.savez_compressed(SPACE, **fit_space(embeddings))
 
 

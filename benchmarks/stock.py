@@ -10,7 +10,7 @@ import onnx
 
 from edged.api import Floats, Pixels
 from edged_plugins.detectors.yunet import YUNET
-from edged_plugins.matchers.sface import SFACE
+from edged_plugins.matchers.embedding import SFACE
 
 COSINE_THRESHOLD = 0.363
 """The documented threshold for "the same person"."""

@@ -1,25 +1,15 @@
 """Brings the makers' model files. Only commands call this: the daemon never downloads."""
 
 import hashlib
-import http.client
-import os
-import queue
 import tempfile
-import threading
-import urllib.error
-import urllib.request
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO
 
-from rich.console import Console
-from rich.progress import DownloadColumn, Progress
-
-from edged.api import Context, ModelFile, StageOptions, Unavailable, UserError
+from edged.api import Context, ModelFile, StageOptions, Unavailable, UserError, replacing
 from edged.config import Config
 
-PATIENCE_S = 20.0
-"""How long a server may stay silent."""
+TIMEOUT_S = 20.0
+"""How long a server may stay silent: enough for a slow mobile link."""
 
 
 def files_of(stages: Iterable[StageOptions | type[StageOptions] | None]) -> list[ModelFile]:
@@ -30,82 +20,51 @@ def needed_by(config: Config) -> list[ModelFile]:
     return files_of([config.detector, *config.matcher.values(), config.liveness])
 
 
-def address(file: ModelFile) -> str:
-    if file.hub_repo:
-        hub = os.environ.get("HF_ENDPOINT") or "https://huggingface.co"
-        return f"{hub.rstrip('/')}/{file.hub_repo}/resolve/main/{file.name}"
-    if file.url is None:
-        raise Unavailable("it has no download address")
-    return file.url
+def _from_hub(repo: str, name: str) -> bytes:
+    from huggingface_hub import hf_hub_download
+
+    with tempfile.TemporaryDirectory() as cache:
+        # `force_download` also spares a node with no network some minutes of retries.
+        path = hf_hub_download(
+            repo, name, cache_dir=cache, token=False, force_download=True, etag_timeout=TIMEOUT_S
+        )
+        return Path(path).read_bytes()
 
 
-def _open(url: str, answer_within_s: float) -> IO[bytes]:
-    """In a thread, because a socket's timeout covers neither the name look-up nor all addresses together."""
-    if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "on", "yes", "true"):
-        raise Unavailable("downloads are turned off by HF_HUB_OFFLINE")
-    answers: queue.SimpleQueue[IO[bytes] | Exception] = queue.SimpleQueue()
-
-    def ask() -> None:
-        try:
-            answers.put(urllib.request.urlopen(url, timeout=PATIENCE_S))
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            answers.put(error)
-
-    threading.Thread(target=ask, daemon=True).start()
-    try:
-        answer = answers.get(timeout=answer_within_s)
-    except queue.Empty:
-        raise Unavailable(f"{url} did not answer within {answer_within_s:g} s") from None
-    if isinstance(answer, urllib.error.HTTPError):
-        answer.close()
-        raise Unavailable(f"{url} answered {answer.code} {answer.reason}")
-    if isinstance(answer, Exception):
-        raise Unavailable(f"cannot reach {url}: {getattr(answer, 'reason', answer)}")
-    return answer
-
-
-def _read(stream: IO[bytes], file: ModelFile) -> bytes:
+def _from_url(url: str, size_bytes: int) -> bytes:
     """Stops just past the pinned size, however much more is on offer."""
-    content = bytearray()
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), DownloadColumn())
-    with stream, Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(file.name, total=file.size_bytes)
-        while len(content) <= file.size_bytes and (chunk := stream.read(2**16)):
-            content += chunk
-            bar.advance(task, len(chunk))
-    return bytes(content)
+    import httpx
+
+    with httpx.stream("GET", url, follow_redirects=True, timeout=TIMEOUT_S) as answer:
+        return next(answer.raise_for_status().iter_bytes(size_bytes + 1), b"")
 
 
-def _make_folders(context: Context) -> None:
-    """Readable by the service user whatever the umask, but for the data folder, which is private."""
-    for folder in reversed([context.models_dir, *context.models_dir.parents]):
-        if not folder.exists():
-            folder.mkdir(exist_ok=True)
-            folder.chmod(0o700 if folder == context.state_dir.parent else 0o755)
+def _content(file: ModelFile, from_dir: Path | None) -> bytes:
+    if from_dir:
+        return (from_dir / file.name).read_bytes()
+    if file.hub_repo:
+        return _from_hub(file.hub_repo, file.name)
+    if file.url:
+        return _from_url(file.url, file.size_bytes)
+    raise Unavailable("it has no download address")
 
 
 def _store(content: bytes, name: str, context: Context) -> None:
+    """Readable by the service user whatever the umask, but for the data folder, which is private."""
     path = context.models_dir / name
     try:
-        _make_folders(context)
-        with tempfile.TemporaryDirectory(dir=path.parent) as aside:
-            draft = Path(aside, path.name)
-            with draft.open("wb") as stream:
-                stream.write(content)
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.chmod(0o644)  # Public files, which the service user must be able to read.
-            draft.replace(path)
-    except OSError as error:
-        raise UserError(
-            f"Cannot write {path}: {error.strerror}. Set `models_dir` to a writable folder."
-        ) from None
+        for folder in reversed(path.parents):
+            if not folder.exists():
+                folder.mkdir(exist_ok=True)
+                folder.chmod(0o700 if folder == context.state_dir.parent else 0o755)
+        with replacing(path, 0o644) as file:
+            file.write(content)
+    except (OSError, UserError) as error:
+        why = f"Cannot write {path}: {error.strerror}" if isinstance(error, OSError) else error
+        raise UserError(f"{why}. Set `models_dir` to a writable folder.") from None
 
 
-def fetch(
-    file: ModelFile, context: Context, from_dir: Path | None = None, answer_within_s: float = PATIENCE_S
-) -> bool:
+def fetch(file: ModelFile, context: Context, from_dir: Path | None = None) -> bool:
     """Put a checked copy in the models folder. Returns False if one was there already."""
     try:
         context.model(file)
@@ -113,13 +72,13 @@ def fetch(
         pass
     else:
         return False
-    origin = from_dir / file.name if from_dir else address(file)
+    origin = from_dir / file.name if from_dir else file.url or f"{file.hub_repo} on Hugging Face"
     try:
-        content = _read(
-            origin.open("rb") if isinstance(origin, Path) else _open(origin, answer_within_s), file
-        )
-    except (OSError, http.client.HTTPException) as error:
-        raise Unavailable(f"cannot read {origin}: {getattr(error, 'strerror', None) or error}") from None
+        content = _content(file, from_dir)
+    except Exception as error:  # noqa: BLE001 - the two clients' errors share no base
+        cause = error.__cause__ or error
+        why = getattr(cause, "strerror", None) or str(cause).strip().partition("\n")[0]
+        raise Unavailable(f"cannot get {origin}: {why}") from None
     if hashlib.sha256(content).hexdigest() != file.sha256:
         fix = "copy it again from a machine that ran `edged models fetch`" if from_dir else "try again"
         raise Unavailable(f"{origin} is damaged or incomplete (its SHA-256 is not {file.sha256}); {fix}")
@@ -127,11 +86,11 @@ def fetch(
     return True
 
 
-def obtain(config: Config, answer_within_s: float = 4.0) -> str | None:
-    """Fetch what this config needs, giving up soon on a silent hub. Returns why that failed, or None."""
+def obtain(config: Config) -> str | None:
+    """Fetch what this config needs. Returns why that failed, or None."""
     try:
         for file in needed_by(config):
-            fetch(file, config.context(), answer_within_s=answer_within_s)
+            fetch(file, config.context())
     except (UserError, Unavailable) as error:
         return str(error)
     return None

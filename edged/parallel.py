@@ -1,4 +1,4 @@
-"""Batch work on all cores. OpenCV, numpy and onnxruntime release the GIL, so threads are enough."""
+"""Work in threads. OpenCV, numpy and onnxruntime release the GIL, so threads can use all the cores."""
 
 import os
 import threading
@@ -38,3 +38,20 @@ def per_thread(build: Callable[[], T]) -> Callable[[], T]:
         return cast(T, local.value)
 
     return instance
+
+
+def every(period_s: float, work: Callable[[], object], name: str) -> Callable[[], None]:
+    """Repeat `work` in a thread of its own, until the returned function is called."""
+    stopped = threading.Event()
+
+    def repeat() -> None:
+        while not stopped.wait(period_s):
+            work()
+
+    def stop() -> None:
+        stopped.set()
+        thread.join(1)
+
+    thread = threading.Thread(target=repeat, name=name, daemon=True)
+    thread.start()
+    return stop

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 
 from edged import samples
+from edged.gallery import Gallery
+from support.nodes import NodeFolder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -30,3 +32,20 @@ def data_sets():
 @pytest.fixture(scope="session")
 def models():
     return _folder("EDGED_MODELS")
+
+
+@pytest.fixture
+def edged(tmp_path, faces):
+    return NodeFolder(tmp_path / "site", faces)
+
+
+@pytest.fixture
+def elsewhere(tmp_path, faces):
+    return NodeFolder(tmp_path / "elsewhere", faces)
+
+
+@pytest.fixture
+def gallery(tmp_path):
+    gallery = Gallery(tmp_path / "data")
+    yield gallery
+    gallery.close()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from benchmarks import datasets as data
-from edged.evaluation.openset import Trial
+from benchmarks.openset import Presentation
 from edged.evaluation.samples import Sample, by_person, spread, under
 
 NEAR = (-15, 0, 15)
@@ -18,11 +18,11 @@ class Case:
     source: str | None
     """The set that the calibration may not have seen; None for the calibration that ships."""
     enrolled: dict[str, list[Sample]]
-    trials: list[Trial]
+    trials: list[Presentation]
 
     def degraded(self, condition: str) -> "Case":
         enrolled = {person: under(condition, photos) for person, photos in self.enrolled.items()}
-        trials: list[Trial] = [under(condition, trial) for trial in self.trials]
+        trials: list[Presentation] = [under(condition, trial) for trial in self.trials]
         return Case(f"{self.title}; both sides {condition}", self.source, enrolled, trials)
 
     def even(self) -> "Case":
@@ -38,7 +38,7 @@ class Case:
             yield replace(self, enrolled=enrolled, trials=trials)
 
 
-def visits(samples: Sequence[Sample], looks: int = 1, most_each: int = 1000) -> list[Trial]:
+def visits(samples: Sequence[Sample], looks: int = 1, most_each: int = 1000) -> list[Presentation]:
     """Each person's photos cut into runs of `looks`."""
     runs = (
         [photos[start : start + looks] for start in range(0, len(photos) - looks + 1, looks)]

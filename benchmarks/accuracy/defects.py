@@ -14,9 +14,9 @@ from benchmarks.accuracy import defect_kinds
 from benchmarks.accuracy.defect_kinds import HELD_OUT, TUNED, draw
 from benchmarks.accuracy.profiles import CLASSIC, NEURAL, Profile
 from benchmarks.markdown import table
+from benchmarks.openset import ScoreMatrix
 from edged.api import Pixels, sha256_of
 from edged.evaluation.features import Features
-from edged.evaluation.openset import Reach
 from edged.evaluation.samples import Sample, by_person, under
 from edged.recognition.decision import SMALLEST_GALLERY, threshold
 
@@ -57,7 +57,7 @@ def rows(profile: Profile, half: str, kinds: Iterable[str]) -> Iterator[list[obj
     for kind in kinds:
         probes = under(kind, smiling)
         shared, clean = (
-            Reach.of(features, by_person(under(enrolled, neutral)), [[probe] for probe in probes])
+            ScoreMatrix.of(features, by_person(under(enrolled, neutral)), [[probe] for probe in probes])
             for enrolled in (kind, "none")
         )
         strangers = shared.scores.clip(min=0) * ~shared.own

@@ -11,9 +11,9 @@ from benchmarks.accuracy import cases
 from benchmarks.accuracy.cases import Case
 from benchmarks.accuracy.profiles import CLASSIC, NEURAL, Profile
 from benchmarks.markdown import table
+from benchmarks.openset import named
 from edged.evaluation.features import Features
-from edged.evaluation.openset import named
-from edged.evaluation.rates import Rate
+from edged.evaluation.figures import Rate
 from edged.parallel import parallel_map
 
 SMALL_SETS = ("pointing", "yale", "nuaa")
@@ -58,7 +58,7 @@ def first(features: Features, case: Case) -> list[bool]:
 
     def is_first(trial: Sequence[data.Sample]) -> bool:
         face = features.probe(trial[0])
-        best = features.recogniser.judge(face, index).candidates[:1] if face else ()
+        best = features.recogniser.identify(face, index).candidates[:1] if face else ()
         return [candidate.identity.id for candidate in best] == [trial[0].person]
 
     return list(parallel_map(is_first, case.trials))

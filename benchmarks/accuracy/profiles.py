@@ -6,9 +6,9 @@ from functools import cache
 
 from benchmarks import datasets as data
 from benchmarks.calibrate import fit_all, pairs_of
+from edged.calibration.store import Calibration
 from edged.config import Config
 from edged.evaluation.features import Features
-from edged.recognition.calibration import Calibration
 
 _pairs_of = cache(pairs_of)
 

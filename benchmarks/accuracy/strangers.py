@@ -8,7 +8,7 @@ from benchmarks.accuracy import cases
 from benchmarks.accuracy.cases import Case
 from benchmarks.accuracy.profiles import NEURAL, Profile
 from benchmarks.markdown import table
-from edged.evaluation.openset import Reach
+from benchmarks.openset import ScoreMatrix
 from edged.evaluation.samples import by_person
 
 GALLERIES = (1, 5, 50, 420)
@@ -77,7 +77,7 @@ def section(profile: Profile) -> str:
     rows, worst = [], 0.0
     for case in stranger_cases(profile):
         features = profile.features(case.source, shortlists=False)
-        reach = Reach.of(features, case.enrolled, case.trials)
+        reach = ScoreMatrix.of(features, case.enrolled, case.trials)
         rate = features.recogniser.decision.false_match_rate
         # A stranger who is enrolled for the other trials leaves one fewer to draw from.
         sizes = [min(size, reach.largest_gallery) for size in GALLERIES if size <= len(case.enrolled)]

@@ -10,10 +10,10 @@ from benchmarks.accuracy import cases
 from benchmarks.accuracy.cases import Case
 from benchmarks.accuracy.profiles import CLASSIC, NEURAL
 from benchmarks.markdown import table
+from benchmarks.openset import ScoreMatrix, named
 from benchmarks.stock import COSINE_THRESHOLD, Stock
 from edged.api import Floats, Template, load_photo
-from edged.evaluation.openset import Reach, named
-from edged.evaluation.rates import Rate
+from edged.evaluation.figures import Rate
 from edged.evaluation.samples import Sample
 from edged.parallel import parallel_map, per_thread
 from edged.recognition.decision import threshold
@@ -37,19 +37,19 @@ def _embeddings(samples: Sequence[Sample]) -> Floats:
     return np.array(list(parallel_map(embed, samples)))
 
 
-def stock_reach(case: Case) -> Reach:
+def stock_reach(case: Case) -> ScoreMatrix:
     """Every frame of every trial on its own."""
     frames = [sample for trial in case.trials for sample in trial]
     enrolled = [sample for photos in case.enrolled.values() for sample in photos]
     starts = np.cumsum([0, *map(len, case.enrolled.values())])[:-1]
     scores = np.fmax.reduceat(_embeddings(frames) @ _embeddings(enrolled).T, starts, axis=1)
     visitors = np.array([sample.person for sample in frames])
-    return Reach(np.fmax(scores, -np.inf), visitors[:, None] == np.array(list(case.enrolled)), visitors)
+    return ScoreMatrix(np.fmax(scores, -np.inf), visitors[:, None] == np.array(list(case.enrolled)), visitors)
 
 
 def lfw_table() -> str:
     case, features = cases.lfw(420), NEURAL.features("lfw")
-    ours, stock = Reach.of(features, case.enrolled, case.trials), stock_reach(case)
+    ours, stock = ScoreMatrix.of(features, case.enrolled, case.trials), stock_reach(case)
     known = [trial for trial in case.trials if trial[0].person in case.enrolled]
     right, _ = named(features, case.enrolled, known)
     outside = ~stock.own.any(axis=1)
@@ -101,7 +101,7 @@ def visits_table() -> str:
     ]
     results = [
         (
-            Reach.of(NEURAL.features(c.source), c.enrolled, c.trials).missed_at(STRANGERS),
+            ScoreMatrix.of(NEURAL.features(c.source), c.enrolled, c.trials).missed_at(STRANGERS),
             stock_reach(c).missed_at(STRANGERS),
         )
         for c in lines

@@ -6,7 +6,7 @@ from benchmarks import datasets as data
 from benchmarks.accuracy.profiles import Profile
 from benchmarks.markdown import table
 from edged.api import Event, Pixels
-from edged.bench.footage import Player, clip, video
+from edged.evaluation.player import Player, clip, video
 
 CLIPS = {
     "man-alone": ["man"],

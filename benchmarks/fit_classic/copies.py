@@ -9,7 +9,7 @@ from benchmarks.fit_classic.people import SIDE_PX, Portrait
 from edged.api import Floats, Pixels
 from edged_plugins.classic.crops import blur
 from edged_plugins.classic.frontal import SHAPE, resample
-from edged_plugins.classic.landmarks import turn_of
+from edged_plugins.classic.landmarks import nose_offset
 
 _HALF = SIDE_PX // 2
 _Y, _X = np.mgrid[:_HALF, :_HALF].astype(np.float32) * 2
@@ -79,8 +79,8 @@ def lines(random: Generator) -> Pixels:
     picture = np.full((SIDE_PX, SIDE_PX), 128, np.uint8)
     angle, wobble, contrast = random.uniform(0, np.pi), random.choice([0.02, 0.2, 2]), random.uniform(4, 60)
     for _ in range(random.integers(2, 60)):
-        turn = random.normal(angle, wobble)
-        reach = np.array([np.cos(turn), np.sin(turn)]) * random.uniform(10, 200)
+        direction = random.normal(angle, wobble)
+        reach = np.array([np.cos(direction), np.sin(direction)]) * random.uniform(10, 200)
         ends = (random.uniform(0, SIDE_PX, 2) + np.array([reach, -reach])).astype(int).tolist()
         cv2.line(picture, *ends, random.normal(128, contrast), int(random.integers(1, 7)), cv2.LINE_AA)
     return np.where(clutter(random) > random.uniform(120, 300), clutter(random), picture)
@@ -89,8 +89,8 @@ def lines(random: Generator) -> Pixels:
 def _with_glasses(grey: Floats, points: Floats, random: Generator) -> Floats:
     frame = np.zeros(grey.shape, np.uint8)
     radii = np.array([np.ptp(points[:2, 0]) * random.uniform(0.36, 0.45), random.uniform(8, 14)])
-    turn = np.linspace(0, 2 * np.pi, 24)
-    circle = np.column_stack([np.cos(turn), np.sin(turn)])
+    direction = np.linspace(0, 2 * np.pi, 24)
+    circle = np.column_stack([np.cos(direction), np.sin(direction)])
     rim = np.sign(circle) * np.abs(circle) ** random.uniform(0.4, 1) * radii
     lenses = points[:2] + np.array([0, random.uniform(0, 5)])
     bridge = lenses + np.array([[radii[0], -4], [-radii[0], -4]])
@@ -155,7 +155,7 @@ def turned(portrait: Portrait, random: Generator, yaw: float, pitch: float) -> P
 
 
 def _room_light(points: Floats, random: Generator) -> Floats:
-    if abs(turn_of(points)) > 0.2:
+    if abs(nose_offset(points)) > 0.2:
         return _shading(points, random)
     step_px, corner = 1.6, (-72, -62)
     y, x = np.mgrid[corner[1] : 98 : step_px, corner[0] : 73 : step_px].astype(np.float32)

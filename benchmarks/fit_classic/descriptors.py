@@ -47,7 +47,7 @@ def fit_descriptors(portraits: Sequence[Portrait]) -> None:
     person = np.unique([name for name, _, _ in seen], return_inverse=True)[1]
     arrays = {}
     for kind in get_args(Kind):
-        blocks = np.concatenate([dense.histograms(crop, turn, kind) for _, crop, turn in seen], axis=1)
+        blocks = np.concatenate([dense.histograms(crop, yaw, kind) for _, crop, yaw in seen], axis=1)
         parts = zip(*(projection(block, person) for block in blocks), strict=True)
         for name, part in zip(dense.Projection._fields, parts, strict=True):
             arrays[f"{kind}_{name}"] = np.array(part, np.float16)

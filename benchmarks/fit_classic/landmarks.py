@@ -110,11 +110,11 @@ def logistic(faces: Floats, others: Floats, penalty: float) -> Floats:
         spread = np.maximum(chance * (1 - chance), 1e-4)
         weights = spread * balance
         working = (odds + (is_face - chance) / spread)[:, None]
-        judge = _ridge(features, working, weights, penalty / weights.sum())[:, 0]
-        odds = features @ judge
+        identify = _ridge(features, working, weights, penalty / weights.sum())[:, 0]
+        odds = features @ identify
     kept = odds > 0
     print(f"Keeps {kept[is_face].mean():.3f} of faces, {kept[~is_face].mean():.3f} of others")
-    return judge
+    return identify
 
 
 def fit_landmarks(portraits: Sequence[Portrait]) -> None:
@@ -130,4 +130,4 @@ def fit_landmarks(portraits: Sequence[Portrait]) -> None:
         found_the_face = np.linalg.norm(end.mean(axis=0) - SIDE_PX / 2) < 10 and np.ptp(end[:, 1]) > 33
         if not found_the_face:
             others.append(evidence(grey, end))
-    np.savez_compressed(FILE, moves=moves, judge=logistic(np.array(faces), np.array(others), 4e-5))
+    np.savez_compressed(FILE, moves=moves, identify=logistic(np.array(faces), np.array(others), 4e-5))

@@ -17,17 +17,16 @@ from benchmarks.markdown import table
 from edged import samples
 from edged.api import new_id
 from edged.config import load_config
-from edged.fleet import membership
-from edged.fleet.channel import Channel
-from edged.fleet.follower import Follower
-from edged.fleet.freshness import Freshness
-from edged.fleet.messages import tag_of
-from edged.fleet.station import Station
-from edged.fleet.status import own_report
 from edged.gallery import Gallery, Person, Photo
-from edged.mqtt.connection import guest_connection
 from edged.recognition import Recogniser
-from tests.servers import Daemon, Subscriber, until
+from edged.services.fleet import membership
+from edged.services.fleet.channel import Channel
+from edged.services.fleet.context import FleetContext
+from edged.services.fleet.follower import Follower, Freshness
+from edged.services.fleet.messages import tag_of
+from edged.services.fleet.status import own_report
+from edged.services.mqtt.connection import guest_connection
+from support.servers import Daemon, Subscriber, until
 
 PEOPLE, FOLLOWERS = 1000, 100
 IDLE_S = 30
@@ -116,8 +115,8 @@ def _simulated(
     gallery = Forgetful(site.office.folder / "nowhere", create=False)
     membership.join(gallery, node, membership.invite(original, "office"))
     link = site.enter(guest_connection(load_config(site.office.config).mqtt, node))
-    station = Station(node, gallery, link, Channel(membership.require(gallery)), wake=wake)
-    return Follower(station, lambda: own_report(gallery, {}), Freshness(gallery, 86_400)), gallery
+    context = FleetContext(node, gallery, link, Channel(membership.require(gallery)), wake=wake)
+    return Follower(context, lambda: own_report(gallery, {}), Freshness(gallery, 86_400)), gallery
 
 
 def hundred() -> str:

@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from edged import samples
-from tests.gallery.site import Site
-from tests.servers import Broker
+from support.nodes import NodeFolder
+from support.servers import Broker
 
 NEURAL = '[detector]\nuse = "yunet"\n[matcher.sface]\n'
 STOCK = "allow_anonymous true\nmax_queued_messages 1000\npersistence false\nsys_interval 1"
@@ -21,12 +21,12 @@ class Premises:
         self.office = self._site("office", office_tables)
         assert self.office("fleet", "init").status == 0
 
-    def _site(self, name: str, tables: str) -> Site:
-        site = Site(self._folder / name, samples)
+    def _site(self, name: str, tables: str) -> NodeFolder:
+        site = NodeFolder(self._folder / name, samples)
         site.config.write_text(f'node = "{name}"\n{self.broker.table}{tables}')
         return site
 
-    def follower(self, name: str, tables: str) -> Site:
+    def follower(self, name: str, tables: str) -> NodeFolder:
         site = self._site(name, tables)
         assert site("fleet", "join", "-", typed=self.office("fleet", "invite").out).status == 0
         return site

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 from benchmarks.fleet.site import NEURAL, premises
 from benchmarks.markdown import table
 from edged import samples
-from tests.scenes import Stage, jpeg, view
-from tests.servers import Daemon, HttpCamera, Subscriber, until
+from support.scenes import ScriptedView, jpeg, view
+from support.servers import Daemon, HttpCamera, Subscriber, until
 
 PEOPLE = samples.people[:8]
 CHAINS = {"office": "[matcher.asift]\n", "porch": NEURAL, "gate": ""}
@@ -28,7 +28,7 @@ def _times(nodes: Iterable[str], reached: Callable[[str], object]) -> dict[str, 
 
 
 def delays() -> str:
-    stage, named, forgotten = Stage(), [], []
+    stage, named, forgotten = ScriptedView(), [], []
     with HttpCamera(lambda: jpeg(view(stage.who))) as camera:
         tables = {
             node: f'{chain}[camera.front]\nurl = "{camera.url}/mjpeg"\n' for node, chain in CHAINS.items()

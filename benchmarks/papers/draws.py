@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.papers.replay import Replay
+from edged.api import Verdict
 from edged.evaluation.samples import Sample, by_person
-from edged.recognition import Verdict
 
 PEOPLE, KNOWN, UNKNOWN = 10, 4, 6
 

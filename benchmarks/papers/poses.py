@@ -12,9 +12,9 @@ import numpy as np
 from benchmarks import datasets as data
 from edged.api import Floats
 from edged.config import parse_config
-from edged.config.recognition import FusionOptions
 from edged.evaluation.features import Features
 from edged.evaluation.samples import Sample, read_people
+from edged.recognition.options import FusionOptions
 
 MATCHERS = ("LBP", "LGBP", "OSS", "SIFT", "PS", "ASIFT")
 BOTH, UNTOLD = "ASIFT-PS", "PS, pose estimated"

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from edged.api import Face, Floats, Identity, Matcher, Template
+from edged.api import Face, Floats, Identity, Matcher, Template, Verdict
 from edged.evaluation.features import Features
 from edged.evaluation.samples import Sample, by_person
-from edged.recognition import Stage, Subject, Verdict
+from edged.recognition import ChainStage, Subject
 from edged_plugins.classic.keypoints import squared_distances
 
 Lookup = Callable[[int, NDArray[np.intp]], Floats]
@@ -30,7 +30,9 @@ class _Recorded(Matcher[NDArray[np.intp]]):
         return self._lookup(int(probe["number"]), index)
 
 
-def _votes(features: Features, stage: Stage, probes: Sequence[Sample], photos: Sequence[Sample]) -> Lookup:
+def _votes(
+    features: Features, stage: ChainStage, probes: Sequence[Sample], photos: Sequence[Sample]
+) -> Lookup:
     """A keypoint's nearest neighbour in a gallery is the nearest of its nearest neighbours in each photo."""
     templates = [features.template(stage, photo) for photo in photos]
 
@@ -52,7 +54,9 @@ def _votes(features: Features, stage: Stage, probes: Sequence[Sample], photos: S
     return lookup
 
 
-def _pairs(features: Features, stage: Stage, probes: Sequence[Sample], photos: Sequence[Sample]) -> Lookup:
+def _pairs(
+    features: Features, stage: ChainStage, probes: Sequence[Sample], photos: Sequence[Sample]
+) -> Lookup:
     raw = features.raw_scores(stage, probes, photos)
     return lambda probe, enrolled: raw[probe, enrolled]
 
@@ -87,4 +91,4 @@ class Replay:
         index = self._recogniser.index(
             people, lambda stage, keys: [self._templates[stage.name, k] for k in keys]
         )
-        return [face and self._recogniser.judge(face, index) for face in map(self._faces.get, probes)]
+        return [face and self._recogniser.identify(face, index) for face in map(self._faces.get, probes)]

@@ -11,10 +11,10 @@ from benchmarks.markdown import table
 from benchmarks.papers import published
 from benchmarks.papers.draws import PEOPLE, Tally, best_bar, draws, name, tally
 from benchmarks.papers.replay import Replay
+from edged.api import Verdict
+from edged.calibration.store import Calibration
 from edged.evaluation.features import Features
 from edged.evaluation.samples import Sample, by_person, spread
-from edged.recognition import Verdict
-from edged.recognition.calibration import Calibration
 
 DRAWS = 1000
 VOTE, BAYES, CHAIN = "SIFT vote", "Bayesian", "Default chain"

@@ -21,7 +21,7 @@ from edged.evaluation.samples import Sample, by_person
 SIZES = (100, 1000)
 
 
-class Site:
+class CommandFolder:
     """A folder with a config, in which commands run."""
 
     def __init__(self, folder: Path, profile: Profile) -> None:
@@ -58,7 +58,7 @@ def one_each(count: int) -> list[Sample]:
 
 def thousand() -> Path:
     """A data folder with 1,000 people, the two of the videos among them. It is kept between runs."""
-    site = Site(data.CACHE / "thousand", NEURAL)
+    site = CommandFolder(data.CACHE / "thousand", NEURAL)
     if not (site.folder / "done").exists():
         photos = site.lay_out("photos", one_each(998))
         for name, own in couple_photos().items():
@@ -72,14 +72,14 @@ def thousand() -> Path:
 
 
 @contextmanager
-def site_of_a_thousand() -> Iterator[Site]:
+def site_of_a_thousand() -> Iterator[CommandFolder]:
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(thousand(), Path(folder, "data"))
-        yield Site(Path(folder), NEURAL)
+        yield CommandFolder(Path(folder), NEURAL)
 
 
 def _batch(folder: Path, profile: Profile, size: int) -> dict[str, str]:
-    site, other = Site(folder / "one", profile), Site(folder / "other", profile)
+    site, other = CommandFolder(folder / "one", profile), CommandFolder(folder / "other", profile)
     photos = site.lay_out("photos", one_each(size))
     pairs = site.lay_out(
         "pairs", [s for own in by_person(data.repeated(data.lfw(False))).values() for s in own][:size]

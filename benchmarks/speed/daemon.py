@@ -9,8 +9,8 @@ import psutil
 from benchmarks.markdown import table
 from benchmarks.speed import scenes
 from benchmarks.speed.commands import site_of_a_thousand
-from edged.bench.timing import timed
-from tests.servers import Daemon, RtspCamera, until
+from edged.evaluation.capacity import timed
+from support.servers import Daemon, RtspCamera, until
 
 WATCHED_S = 20
 

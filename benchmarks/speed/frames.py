@@ -10,9 +10,8 @@ from benchmarks.markdown import table
 from benchmarks.speed import peers, scenes
 from benchmarks.speed.scenes import Scene
 from edged.api import load_photo
-from edged.bench.capacity import cost
-from edged.bench.footage import Player, video
-from edged.bench.timing import Timing, timed
+from edged.evaluation.capacity import Timing, cost, timed
+from edged.evaluation.player import Player, video
 from edged.evaluation.samples import spread
 
 PEER_FRAMES = 60

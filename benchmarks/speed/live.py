@@ -15,13 +15,13 @@ from benchmarks.accuracy.videos import couple_photos, pictures
 from benchmarks.markdown import table
 from benchmarks.speed import scenes
 from benchmarks.speed.commands import site_of_a_thousand
-from edged.api import Pixels
-from edged.bench.footage import Player, video
+from edged.api import FrameResult, Pixels
 from edged.config import load_config
+from edged.evaluation.player import Player, video
 from edged.gallery import Gallery
-from edged.pipeline import Step
 from edged.runtime import Node
-from tests.servers import RtspCamera, until
+from support.scenes import subscribe
+from support.servers import RtspCamera, until
 
 CAMERAS, FPS, LOOPS, GAP_FRAMES = 8, 10, 3, 20
 CLIPS = {"man-alone": ["man"], "woman-alone": ["woman"], "two-tilt-heads": ["woman", "man"]}
@@ -44,7 +44,7 @@ def _stamped(bgr: Pixels, number: int) -> Pixels:
     return bgr
 
 
-def _number(step: Step) -> int:
+def _number(step: FrameResult) -> int:
     return sum(
         int(step.frame.luma[BIT_PX // 2, bit * BIT_PX + BIT_PX // 2] > 128) << bit for bit in range(BITS)
     )
@@ -64,7 +64,8 @@ def _run(people: int) -> list[object]:
 
     loops, last, delays, wrong = defaultdict(int), defaultdict(int), {}, []
 
-    def watch(camera: str, step: Step) -> None:
+    def watch(step: FrameResult) -> None:
+        camera = step.camera
         number = _number(step)
         loops[camera] += number < last[camera]
         last[camera] = number
@@ -89,7 +90,7 @@ def _run(people: int) -> list[object]:
             time.sleep(len(script) / FPS / CAMERAS / 2)
         site.configure(NEURAL, tables + "[sink.stdout]\n")
         node = Node(load_config(site.config))
-        node.observe(watch)
+        subscribe(node, on_frame=watch)
         began_s, began_cpu_s = time.monotonic(), time.process_time()
         with node:
             until(

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks import datasets as data
 from benchmarks.stock import Stock
 from edged.api import Pixels
-from edged.bench.timing import Timing
+from edged.evaluation.capacity import Timing
 from edged_plugins.classic.cascades import load_cascade
 
 Peer = Callable[[Pixels], Sequence[str | None]]

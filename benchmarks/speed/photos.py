@@ -13,8 +13,8 @@ from benchmarks.accuracy.profiles import CLASSIC, NEURAL, Profile
 from benchmarks.markdown import table
 from benchmarks.speed import peers
 from edged.api import Face, Pixels, load_photo
-from edged.bench.footage import Player
-from edged.bench.timing import timed
+from edged.evaluation.capacity import timed
+from edged.evaluation.player import Player
 from edged.evaluation.samples import spread
 
 PROBES = 30
@@ -38,7 +38,9 @@ def _one_photo_row(title: str, case: Case) -> list[object]:
     player = Player(NEURAL.config()).enrol(enrolled)
 
     def ours(bgr: Pixels) -> list[str | None]:
-        verdicts = (player.recogniser.judge(face, player.index) for face in player.recogniser.find_faces(bgr))
+        verdicts = (
+            player.recogniser.identify(face, player.index) for face in player.recogniser.find_faces(bgr)
+        )
         return [verdict.person and verdict.person.name for verdict in verdicts]
 
     both = ours, peers.opencv_loop(enrolled)
@@ -63,8 +65,10 @@ def two_hundred() -> str:
     player = Player(CLASSIC.config()).enrol(enrolled | others)
     recogniser = player.recogniser
     faces = [(person, recogniser.find_faces(bgr)[0]) for person, bgr in probes]
-    ours = timed(lambda: [recogniser.judge(replace(face), player.index) for _, face in faces], len(faces))
-    first = sum(recogniser.judge(f, player.index).candidates[0].identity.id == person for person, f in faces)
+    ours = timed(lambda: [recogniser.identify(replace(face), player.index) for _, face in faces], len(faces))
+    first = sum(
+        recogniser.identify(f, player.index).candidates[0].identity.id == person for person, f in faces
+    )
     rows = [["edged `classic`", ours, f"{first} of {len(faces)}", ""]]
     names = [person for person, _ in faces[:20]]
     for side in (128, PAPER_CROP_PX):
@@ -100,7 +104,7 @@ def _growth(profile: Profile, sizes: Sequence[int]) -> Iterator[list[object]]:
         index = grown(ten, size)
         megabytes = tracemalloc.get_traced_memory()[0] / 2**20
         tracemalloc.stop()
-        search = timed(lambda index=index: [recogniser.judge(face, index) for face in faces], len(faces))
+        search = timed(lambda index=index: [recogniser.identify(face, index) for face in faces], len(faces))
         adding = timed(lambda index=index, size=size: grown(index, size + 1))
         yield [f"`{profile.name}`, {size:,}", describing, search, f"{megabytes:.1f} MB", adding]
 

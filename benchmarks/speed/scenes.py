@@ -9,9 +9,9 @@ import cv2
 from benchmarks import datasets as data
 from benchmarks.accuracy.videos import couple_photos, pictures
 from edged.api import Pixels, load_photo
-from edged.bench.footage import video
-from edged.bench.recording import record
+from edged.evaluation.player import video
 from edged.evaluation.samples import by_person, spread
+from edged.video import record
 
 FPS = 12
 WEBCAM_FRAMES = 48

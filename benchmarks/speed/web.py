@@ -17,10 +17,9 @@ from benchmarks import datasets
 from benchmarks.doorway import Doorway, doorway
 from benchmarks.markdown import table
 from edged import samples
-from edged.api import Frame, timestamp
-from edged.door.clock import utc_now
+from edged.api import Frame, FrameResult, timestamp
+from edged.clock import utc_now
 from edged.evaluation.samples import by_person
-from edged.pipeline import Step
 
 SIZES = (100, 1000)
 ENTRIES_EACH = 200
@@ -48,7 +47,7 @@ def cpu_ms(work: Callable[[], object], times: int) -> str:
 
 
 def timings(door: Doorway) -> Iterator[tuple[str, str]]:
-    web = door.node.services["web"]
+    web = door.node.web
     token = web.console.accounts.issue("api", "benchmark")
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
     connection = http.client.HTTPConnection(web.url.removeprefix("http://"))
@@ -89,7 +88,7 @@ def timings(door: Doorway) -> Iterator[tuple[str, str]]:
         bgr = cv2.resize(cv2.imread(str(datasets.london("train")[0].path)), (width, height))
 
         def view(bgr=bgr) -> None:
-            step = Step(Frame(bgr, 0, next(count)), [], [], [])
+            step = FrameResult("front", Frame(bgr, 0, next(count)), [], [])
             json.dumps(web.console.live.view("front", step, None, names=True))
 
         yield f"Encoding a {width}x{height} frame for the live view", cpu_ms(view, 50)

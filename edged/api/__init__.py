@@ -3,7 +3,6 @@
 import pluggy
 
 from edged.api.context import Bus, Context, Message, ModelFile, sha256_of
-from edged.api.discovery import stages_in
 from edged.api.events import Event, EventType, Identity, new_id, rounded, timestamp
 from edged.api.geometry import FIVE_POINTS_112, centred, similarity, warp
 from edged.api.options import (
@@ -13,16 +12,21 @@ from edged.api.options import (
     MatcherOptions,
     Options,
     RelayOptions,
+    ServiceOptions,
     SinkOptions,
     SourceOptions,
     StageOptions,
     beside_config,
+    stages_in,
 )
 from edged.api.photos import MAX_PHOTO_BYTES, MAX_PHOTO_PIXELS, load_photo
+from edged.api.quality import UNCLEAR, Quality, assess, yaw_of
 from edged.api.secrets import SecretPath, check_login, read_secret, without_secrets
-from edged.api.stages import Detector, Explanation, Liveness, Matcher, Relay, Sink, Source
+from edged.api.stages import Detector, Explanation, Liveness, Matcher, Relay, Service, Sink, Source
 from edged.api.values import Box, Face, Floats, Frame, Pixels, Template
+from edged.api.visits import Candidate, FrameResult, Look, TrackedFace, Verdict, VisitUpdate
 from edged.errors import Unavailable, UserError
+from edged.storage.files import replacing
 
 hookimpl = pluggy.HookimplMarker("edged")
 """Marks a plugin's `edged_stages()`, which returns its option classes."""
@@ -31,8 +35,10 @@ __all__ = [
     "FIVE_POINTS_112",
     "MAX_PHOTO_BYTES",
     "MAX_PHOTO_PIXELS",
+    "UNCLEAR",
     "Box",
     "Bus",
+    "Candidate",
     "ConfigPath",
     "Context",
     "Detector",
@@ -43,26 +49,35 @@ __all__ = [
     "Face",
     "Floats",
     "Frame",
+    "FrameResult",
     "Identity",
     "Liveness",
     "LivenessOptions",
+    "Look",
     "Matcher",
     "MatcherOptions",
     "Message",
     "ModelFile",
     "Options",
     "Pixels",
+    "Quality",
     "Relay",
     "RelayOptions",
     "SecretPath",
+    "Service",
+    "ServiceOptions",
     "Sink",
     "SinkOptions",
     "Source",
     "SourceOptions",
     "StageOptions",
     "Template",
+    "TrackedFace",
     "Unavailable",
     "UserError",
+    "Verdict",
+    "VisitUpdate",
+    "assess",
     "beside_config",
     "centred",
     "check_login",
@@ -70,6 +85,7 @@ __all__ = [
     "load_photo",
     "new_id",
     "read_secret",
+    "replacing",
     "rounded",
     "sha256_of",
     "similarity",
@@ -77,4 +93,5 @@ __all__ = [
     "timestamp",
     "warp",
     "without_secrets",
+    "yaw_of",
 ]

@@ -18,9 +18,9 @@ def similarity(source: NDArray[Any], target: NDArray[Any]) -> NDArray[np.float64
     a, b = source @ (1, 1j), target @ (1, 1j)
     from_mean, to_mean = a.sum() / len(a), b.sum() / len(b)  # `mean` costs thrice as much on five points
     centred = a - from_mean
-    turn = np.vdot(centred, b - to_mean) / max(np.vdot(centred, centred).real, 1e-9)
-    shift = to_mean - turn * from_mean
-    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+    rotation = np.vdot(centred, b - to_mean) / max(np.vdot(centred, centred).real, 1e-9)
+    shift = to_mean - rotation * from_mean
+    return np.array([[rotation.real, -rotation.imag, shift.real], [rotation.imag, rotation.real, shift.imag]])
 
 
 def centred(centre: ArrayLike, scale: float, side_px: float) -> NDArray[np.float64]:

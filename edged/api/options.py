@@ -1,7 +1,9 @@
 """The bases of option classes. A stage's options are declared once, beside the stage."""
 
 import hashlib
+import importlib
 import json
+import pkgutil
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -18,7 +20,7 @@ from pydantic import (
 )
 
 from edged.api.context import Context, ModelFile, sha256_of
-from edged.api.stages import Detector, Liveness, Matcher, Relay, Sink, Source
+from edged.api.stages import Detector, Liveness, Matcher, Relay, Service, Sink, Source
 from edged.api.values import Face
 from edged.errors import UserError
 
@@ -54,6 +56,8 @@ class StageOptions(Options):
     """The name that selects this stage in the config."""
     models: ClassVar[tuple[ModelFile, ...]] = ()
     """What `edged models fetch` brings for it."""
+    default: ClassVar[bool] = False
+    """Whether it serves where the config needs a stage of its kind and names none."""
 
 
 class ScoringOptions(StageOptions):
@@ -113,6 +117,8 @@ class SourceOptions(StageOptions):
 
 class DetectorOptions(ScoringOptions):
     kind = "detector"
+    profiles_offered: ClassVar[Mapping[str, Sequence[str]]] = {}
+    """The named profiles that use this detector, each with its matchers."""
 
     @abstractmethod
     def build(self, context: Context) -> Detector: ...
@@ -124,6 +130,10 @@ class MatcherOptions(ScoringOptions):
     """Named sets of option values. Options given beside `preset` win."""
     whole_gallery: ClassVar[bool] = False
     """True if scores are votes among all the enrolled. Those cannot be calibrated, so they only rank."""
+    calibration: ClassVar[Path | None] = None
+    """A file from `edged calibrate` that ships with the matcher, so that it gives names at once."""
+    is_likelihood: ClassVar[bool] = False
+    """Whether the `paper` fusion multiplies its score by `balance`."""
 
     preset: str = Field(default="default", description="A named set of values, such as `paper`.")
     shortlist: int | None = Field(
@@ -169,3 +179,25 @@ class SinkOptions(StageOptions):
 
     @abstractmethod
     def build(self, context: Context) -> Sink: ...
+
+
+class ServiceOptions(StageOptions):
+    kind = "service"
+
+    @abstractmethod
+    def build(self, context: Context) -> Service: ...
+
+
+def stages_in(package: str) -> list[type[StageOptions]]:
+    """Every option class with a `use` of its own that the package's modules define."""
+    names = [module.name for module in pkgutil.iter_modules(importlib.import_module(package).__path__)]
+    modules = [importlib.import_module(f"{package}.{name}") for name in names if not name.startswith("_")]
+    return [
+        value
+        for module in modules
+        for value in vars(module).values()
+        if isinstance(value, type)
+        and issubclass(value, StageOptions)
+        and value.__module__ == module.__name__
+        and "use" in vars(value)
+    ]

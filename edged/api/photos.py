@@ -1,4 +1,4 @@
-"""The one photo loader."""
+"""Reads and writes pictures."""
 
 import io
 from pathlib import Path
@@ -19,10 +19,10 @@ def load_photo(source: Path | bytes, max_pixels: int = MAX_PHOTO_PIXELS, min_sid
 
     With `min_side_px`, a JPEG may come smaller, down to that, which is several times quicker.
     """
-    import pillow_heif
+    import pi_heif
     from PIL import Image, ImageOps, UnidentifiedImageError
 
-    pillow_heif.register_heif_opener()
+    pi_heif.register_heif_opener()
     Image.MAX_IMAGE_PIXELS = None  # Pillow only warns at its limit; ours refuses.
     try:
         if (len(source) if isinstance(source, bytes) else source.stat().st_size) > MAX_PHOTO_BYTES:
@@ -44,3 +44,11 @@ def load_photo(source: Path | bytes, max_pixels: int = MAX_PHOTO_PIXELS, min_sid
         raise UserError(f"not a picture in a supported format ({', '.join(FORMATS)})") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise UserError(getattr(error, "strerror", None) or f"damaged picture: {error}") from error
+
+
+def jpeg(bgr: Pixels, max_side_px: int, quality: int = 75) -> bytes:
+    while max(bgr.shape[:2]) > 2 * max_side_px:  # OpenCV averages fast only when it halves
+        bgr = cv2.resize(bgr, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    if (scale := max_side_px / max(bgr.shape[:2])) < 1:
+        bgr = cv2.resize(bgr, None, fx=scale, fy=scale)
+    return cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()

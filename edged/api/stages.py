@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from edged.api.events import Event
 from edged.api.values import Face, Floats, Frame, Pixels, Template
+from edged.api.visits import FrameResult, VisitUpdate
 
 IndexT = TypeVar("IndexT")
 
@@ -49,8 +50,10 @@ class Explanation(NamedTuple):
 class Matcher(ABC, Generic[IndexT]):
     """Compares faces. It stores nothing, and one instance serves several threads at once."""
 
-    max_turn: float = 0.4
+    max_yaw: float = 0.4
     """How far a head may be turned, from 0 (frontal) to 1 (profile), for a low score to mean someone else."""
+    plausible: tuple[float, float] = (0.05, 0.0)
+    """The score from which two photos may show one person: in a like pose, and in a very different one."""
     other_face_score: float = 0.4
     """Two looks in a visit whose calibrated score is lower show two people. Nearly all such pairs should."""
 
@@ -93,5 +96,25 @@ class Relay(Protocol):
 
 class Sink(Protocol):
     def send(self, event: Event) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Service:
+    """Follows a node's visits. Calls come from the cameras' threads, so they must return quickly.
+
+    For each frame it gets each update followed by that update's events, and then the frame itself.
+    """
+
+    def on_visit(self, update: VisitUpdate) -> None: ...
+
+    def on_event(self, event: Event) -> None:
+        """A camera's or a door's."""
+
+    def on_frame(self, result: FrameResult) -> None: ...
+
+    def wants_full_rate(self, camera: str, visit: str) -> bool:
+        """Whether this visit needs more looks, even if it has its name."""
+        return False
 
     def close(self) -> None: ...

@@ -1,16 +1,14 @@
 """The `edged` command. Heavy libraries are imported only inside commands, to keep --help quick."""
 
-import importlib
 import logging
 import os
-import pkgutil
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from edged.cli import commands
+from edged.cli import checks, door, enroll, evaluate, fitting, fleet, identify, people, run, setup, web
 from edged.errors import Unavailable, UserError
 
 
@@ -34,8 +32,8 @@ def build_app() -> typer.Typer:
         no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
     )
     app.callback()(_global_options)
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    for module in (setup, run, enroll, people, identify, door, web, fleet, evaluate, fitting, checks):
+        module.register(app)
     return app
 
 

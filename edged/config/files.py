@@ -9,17 +9,12 @@ import tomli
 from pydantic import ValidationError
 
 from edged.api import UserError
-from edged.config.problems import Problems, describe
 from edged.config.schema import Config
-from edged.registry import Registry
+from edged.registry import Registry, installed
+from edged.registry.tables import Problems, describe
 
 SEARCHED = (Path("edged.toml"), Path("/etc/edged/edged.toml"))
 MAX_CONFIG_BYTES = 2**20
-
-PROFILES: dict[str, dict[str, Any]] = {
-    "classic": {"detector": {"use": "haar"}, "matcher": {"asift": {}, "ps": {}, "bayes": {}}},
-    "neural": {"detector": {"use": "yunet"}, "matcher": {"sface": {}}},
-}
 
 
 def find_config(given: Path | None) -> Path | None:
@@ -31,7 +26,7 @@ def parse_config(
 ) -> Config:
     """Check the tables of a config whose relative paths start at `base_dir`."""
     tables = {
-        **PROFILES["classic"],
+        **(registry or installed()).profiles()["classic"],
         **{key: value for key, value in tables.items() if key != "matcher" or value},
     }
     try:

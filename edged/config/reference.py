@@ -9,12 +9,12 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from edged.api import MatcherOptions, SourceOptions, StageOptions
-from edged.config.problems import model_in
 from edged.config.schema import Config
 from edged.registry import Registry, installed
+from edged.registry.tables import model_in
 
 _SHARED: dict[str, type[StageOptions]] = {"camera": SourceOptions, "matcher": MatcherOptions}
-_NAMED = ("camera", "matcher", "sink", "door")
+_NAMED = ("camera", "matcher", "sink", "service", "door")
 
 
 def _toml(value: object) -> str:

@@ -16,19 +16,20 @@ from edged.api import (
     LivenessOptions,
     MatcherOptions,
     Options,
+    ServiceOptions,
     SinkOptions,
     SourceOptions,
 )
-from edged.config.audit import AuditOptions
-from edged.config.door import DoorOptions, door_problems
-from edged.config.fleet import FleetOptions
-from edged.config.metrics import MetricsOptions
-from edged.config.mqtt import MqttOptions
-from edged.config.problems import Problem, Problems
-from edged.config.recognition import DecisionOptions, FusionOptions, VisitOptions
-from edged.config.tables import Name, stage_table, stage_tables
-from edged.config.web import WebOptions
+from edged.recognition.options import DecisionOptions, FusionOptions
 from edged.registry import suggestion
+from edged.registry.tables import Name, Problem, Problems, stage_table, stage_tables
+from edged.services.audit import AuditOptions
+from edged.services.door.options import DoorOptions, door_problems
+from edged.services.fleet.options import FleetOptions
+from edged.services.metrics import MetricsOptions
+from edged.services.mqtt.options import MqttOptions
+from edged.services.web.options import WebOptions
+from edged.visits.visit import VisitOptions
 
 
 def host_name() -> str:
@@ -44,15 +45,16 @@ class Config(Options):
         default=None, description="The makers' model files: else $EDGED_MODELS, else `models` in `data_dir`."
     )
     camera: Annotated[dict[str, SourceOptions], stage_tables("camera")] = Field(default_factory=dict)
-    detector: Annotated[DetectorOptions, stage_table("detector", "haar")]
+    detector: Annotated[DetectorOptions, stage_table("detector")]
     matcher: Annotated[dict[str, MatcherOptions], stage_tables("matcher")]
     fusion: FusionOptions = Field(default_factory=FusionOptions)
     decision: DecisionOptions = Field(default_factory=DecisionOptions)
     visit: VisitOptions = Field(default_factory=VisitOptions)
     mqtt: MqttOptions | None = None
     sink: Annotated[dict[str, SinkOptions], stage_tables("sink")] = Field(default_factory=dict)
+    service: Annotated[dict[str, ServiceOptions], stage_tables("service")] = Field(default_factory=dict)
     metrics: MetricsOptions | None = None
-    liveness: Annotated[LivenessOptions | None, stage_table("liveness", "minifasnet")] = None
+    liveness: Annotated[LivenessOptions | None, stage_table("liveness")] = None
     door: dict[Name, DoorOptions] = Field(default_factory=dict)
     audit: AuditOptions = Field(default_factory=AuditOptions)
     web: WebOptions | None = None

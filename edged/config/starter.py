@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from edged.api import UserError
-from edged.config.files import PROFILES
+from edged.registry import installed
 
 _TLS_BY_SCHEME = {"mqtt": False, "tcp": False, "mqtts": True, "ssl": True, "tls": True}
 _ENCODED = re.compile(r"(?:[^%@/?#\s]|%[0-9A-Fa-f]{2})*")
@@ -81,7 +81,7 @@ def _table(name: str | None, table: Mapping[str, Any], mark: str = "") -> str:
 
 def starter(top: Mapping[str, str], profile: str, camera: str | None, mqtt: Mapping[str, Any] | None) -> str:
     """`top` has the keys that come before any table."""
-    stages = PROFILES[profile]
+    stages = installed().profiles()[profile]
     matchers = (_table(f"matcher.{name}", table) for name, table in stages["matcher"].items())
     example = {"host": "localhost", "username": top["node"], "password": "secret"}
     return _TEMPLATE.format(

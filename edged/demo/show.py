@@ -3,12 +3,13 @@
 import json
 import os
 import queue
+import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import cv2
@@ -17,10 +18,11 @@ from edged.api import Unavailable, UserError
 from edged.config import load_config
 from edged.demo import photos
 from edged.demo.broker import HOST, embedded_broker, subscription
-from edged.demo.onward import next_commands
-from edged.demo.outcome import Payload, clearest, faults, summary, visits_in
-from edged.demo.picture import draw
-from edged.gallery import Applicant, Enroller, Gallery, Shot, Watchlist
+from edged.demo.outcome import Payload, clearest, draw, faults, summary, visits_in
+from edged.demo.photos import STRANGERS, Take
+from edged.enrolment.enroller import Enroller, EnrolmentRequest
+from edged.enrolment.images import InputImage
+from edged.gallery import Gallery, GalleryIndex
 from edged.recognition import Recogniser
 
 MARKER = ".edged-demo"
@@ -41,10 +43,12 @@ def _say(text: str = "") -> None:
 def _enrol(config_file: Path, folder: Path) -> None:
     config = load_config(config_file)
     with closing(Gallery(config.data_dir)) as gallery:
-        enroller = Enroller(Watchlist(gallery, Recogniser(config, config.context())), "demo")
+        enroller = Enroller(GalleryIndex(gallery, Recogniser(config, config.context())), "demo")
         for person in photos.ENROLLED:
             files = [folder / person / f"{number}.png" for number in photos.ENROLLED_FROM]
-            enrolment = enroller.enrol(Applicant(person, [Shot(file.name, file) for file in files]))
+            enrolment = enroller.enrol(
+                EnrolmentRequest(person, [InputImage(file.name, file) for file in files])
+            )
             added = sum(outcome.status == "added" for outcome in enrolment.outcomes)
             _say(f"  {person}: {added} photos")
 
@@ -124,4 +128,35 @@ def run_demo(folder: Path) -> None:
     _say(f"\n{summary(visits)} See {folder / 'demo.png'}.")
     if wrong := faults(visits):
         raise Unavailable(f"The demo failed. {' '.join(wrong)}")
-    _say(f"\n{next_commands(folder, clearest(visits))}")
+    _say(f"\n{next_steps(folder, clearest(visits))}")
+
+
+def _program() -> list[str]:
+    """How to start this edged: its environment may not be activated."""
+    script = Path(sys.executable).with_name("edged")
+    if not script.is_file():
+        return [sys.executable, "-m", "edged"]
+    if shutil.which("edged") == str(script):
+        return ["edged"]
+    with suppress(ValueError):
+        return [f"./{script.relative_to(Path.cwd())}"]
+    return [str(script)]
+
+
+def next_steps(folder: Path, named: Take) -> str:
+    def path(name: str) -> str:
+        return shlex.quote(("./" if str(folder).startswith("-") else "") + str(folder / name))
+
+    edged = f"{shlex.join(_program())} -c {path('edged.toml')}"
+    known = path(f"photos/{named.person}/{named.photo}.png")
+    return f"""\
+Try next:
+  {edged} people list
+  {edged} identify {known} {path(f"photos/{STRANGERS[0]}/1.png")}
+  {edged} explain {known} -o {path("explain.png")}
+  {edged} eval {path("photos")} --photos 3
+  {edged} run
+
+Then your own face and camera (a device, or an rtsp:// address):
+  {edged} enroll 'Your Name' --camera /dev/video0
+  {edged} run --source /dev/video0"""

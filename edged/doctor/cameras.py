@@ -10,9 +10,9 @@ from edged.api import SourceOptions, Unavailable, UserError, without_secrets
 from edged.config import Config
 from edged.doctor.doors import check_scenes
 from edged.doctor.finding import Finding, advice, failed, ok
-from edged.doctor.framing import Shot, appraise, best_shot, save_marked
+from edged.doctor.framing import SampleFrame, appraise, best_frame, save_marked
 from edged.recognition import Recogniser
-from edged.runtime.tap import camera_frames
+from edged.runtime.frame_server import camera_frames
 
 _MOST_KEPT = 8
 _GRACE_S = 30
@@ -25,7 +25,7 @@ class _Watch(threading.Thread):
         super().__init__(daemon=True)
         self._config, self._camera, self._watch_s = config, camera, watch_s
         self.options = config.camera[camera]
-        self.shots: list[Shot] = []
+        self.samples: list[SampleFrame] = []
         self.times_s: list[float] = []
         self.error: Exception | None = None
         patience_s = self.options.timeout_s + _GRACE_S if self.options.continuous else 0
@@ -38,8 +38,8 @@ class _Watch(threading.Thread):
                 for frame in frames:
                     self.times_s.append(frame.monotonic_s)
                     elapsed_s = frame.monotonic_s - self.times_s[0]
-                    if elapsed_s >= self._watch_s * len(self.shots) / (_MOST_KEPT - 1):
-                        self.shots.append(Shot(frame.bgr))
+                    if elapsed_s >= self._watch_s * len(self.samples) / (_MOST_KEPT - 1):
+                        self.samples.append(SampleFrame(frame.bgr))
                     if elapsed_s >= self._watch_s or not self.options.continuous:
                         return
         except Exception as error:  # noqa: BLE001 - a plugin may raise anything
@@ -66,25 +66,25 @@ def _failure(part: str, options: SourceOptions, error: Exception | None) -> Find
 def _report(name: str, watch: _Watch, recogniser: Recogniser | None, frames_dir: Path) -> Iterator[Finding]:
     part, options = f"camera {name}", watch.options
     watch.join(max(0, watch.deadline_s - time.monotonic()))
-    if not watch.shots and not watch.error and not options.continuous:
+    if not watch.samples and not watch.error and not options.continuous:
         fix = "it sends them only now and then: make it send one during `edged doctor --seconds 60`"
         yield advice(part, "no picture came", fix)
         return
-    if watch.error or not watch.shots:
+    if watch.error or not watch.samples:
         yield _failure(part, options, watch.error)
-    if not watch.shots:
+    if not watch.samples:
         return
-    shot = best_shot(list(watch.shots), recogniser, options)
-    height, width = shot.bgr.shape[:2]
+    sample = best_frame(list(watch.samples), recogniser, options)
+    height, width = sample.bgr.shape[:2]
     text = f"{width}x{height}" + (f" at {fps:.0f} frames a second" if (fps := watch.fps) else "")
     path = frames_dir / f"edged-doctor-{name}.jpg"
     try:
-        save_marked(shot, options, path)
+        save_marked(sample, options, path)
     except UserError as error:
         yield advice(part, f"{text}. {error}", "give `--frames` a folder that you can write to")
     else:
         yield ok(part, f"{text}; see {path}")
-    yield from appraise(part, shot, options, recogniser, fps)
+    yield from appraise(part, sample, options, recogniser, fps)
 
 
 def check_cameras(
@@ -95,4 +95,4 @@ def check_cameras(
     watches = {name: _Watch(config, name, watch_s) for name in config.camera}
     for name, watch in watches.items():
         yield from _report(name, watch, recogniser, frames_dir)
-        yield from check_scenes(config, name, [shot.bgr for shot in list(watch.shots)])
+        yield from check_scenes(config, name, [sample.bgr for sample in list(watch.samples)])

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from edged.api import Pixels, UserError
 from edged.config import Config
 from edged.doctor.finding import Finding, advice, failed, ok
-from edged.door.backdrop import Backdrop, shrink
-from edged.door.scene import BARE, BARE_FIX, SceneFile
+from edged.services.door.backdrop import Backdrop, shrink
+from edged.services.door.scene import BARE, BARE_FIX, SceneFile
 
 
 def _scene(part: str, file: SceneFile | None, pictures: Sequence[Pixels]) -> Iterator[Finding]:

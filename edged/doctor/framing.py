@@ -7,12 +7,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edged.api import Face, Pixels, SourceOptions
+from edged.api import UNCLEAR, Face, Pixels, SourceOptions, assess
+from edged.api.quality import MIN_BRIGHTNESS
 from edged.doctor.finding import Finding, advice, ok
-from edged.gallery.ownership import replacing
-from edged.pipeline import View
-from edged.recognition import UNCLEAR, Recogniser
-from edged.recognition.quality import MIN_BRIGHTNESS, assess
+from edged.recognition import Recogniser
+from edged.storage.files import replacing
+from edged.tracking.region import RegionOfInterest
 
 SMALL_FACE_PX, AMPLE_FACE_PX = 60, 80
 _AMPLE_PIXELS, _AMPLE_FPS = 1280 * 720, 15
@@ -30,7 +30,7 @@ _FIXES = {
 }
 
 
-class Shot(NamedTuple):
+class SampleFrame(NamedTuple):
     bgr: Pixels
     faces: Sequence[Face] = ()
     """Largest first."""
@@ -41,7 +41,7 @@ def _clear_faces(bgr: Pixels, recogniser: Recogniser) -> list[Face]:
 
 
 def _fault(face: Face, options: SourceOptions) -> str | None:
-    view = View(options)
+    view = RegionOfInterest(options)
     if not view.counts(face.box, face.bgr):
         return _UNWATCHED
     return assess(face).refusal if view.admits(face) else "below min_face_px"
@@ -51,19 +51,21 @@ def _merit(face: Face, options: SourceOptions) -> tuple[bool, float]:
     return _fault(face, options) is None, face.box.side
 
 
-def best_shot(shots: Sequence[Shot], recogniser: Recogniser | None, options: SourceOptions) -> Shot:
+def best_frame(
+    samples: Sequence[SampleFrame], recogniser: Recogniser | None, options: SourceOptions
+) -> SampleFrame:
     """The one with the largest usable face; else the last, when the exposure has settled."""
     if recogniser is None:
-        return shots[-1]
-    searched = [Shot(shot.bgr, _clear_faces(shot.bgr, recogniser)) for shot in reversed(shots)]
+        return samples[-1]
+    searched = [SampleFrame(sample.bgr, _clear_faces(sample.bgr, recogniser)) for sample in reversed(samples)]
     return max(searched, key=lambda s: max((_merit(face, options) for face in s.faces), default=(False, 0)))
 
 
-def save_marked(shot: Shot, options: SourceOptions, path: Path) -> None:
-    height, width = shot.bgr.shape[:2]
-    watched = cv2.resize(View(options).mask, (width, height), interpolation=cv2.INTER_NEAREST)
-    picture, scale = np.where(watched[..., None], shot.bgr, shot.bgr // 3), max(1, width // 960)
-    for face in shot.faces:
+def save_marked(sample: SampleFrame, options: SourceOptions, path: Path) -> None:
+    height, width = sample.bgr.shape[:2]
+    watched = cv2.resize(RegionOfInterest(options).mask, (width, height), interpolation=cv2.INTER_NEAREST)
+    picture, scale = np.where(watched[..., None], sample.bgr, sample.bgr // 3), max(1, width // 960)
+    for face in sample.faces:
         fault, box = _fault(face, options), face.box.within(picture)
         colour = _POOR_BGR if fault or face.box.side < SMALL_FACE_PX else _GOOD_BGR
         label = f"{face.box.side:.0f} px {fault or ''}"
@@ -112,12 +114,12 @@ def _cost(part: str, bgr: Pixels, face: Face | None, options: SourceOptions) -> 
 
 
 def appraise(
-    part: str, shot: Shot, options: SourceOptions, recogniser: Recogniser | None, fps: float | None
+    part: str, sample: SampleFrame, options: SourceOptions, recogniser: Recogniser | None, fps: float | None
 ) -> Iterator[Finding]:
-    face = max(shot.faces, key=lambda face: _merit(face, options), default=None)
+    face = max(sample.faces, key=lambda face: _merit(face, options), default=None)
     if recogniser:
-        yield _face(part, face, options) if face else _no_face(part, shot.bgr, options, recogniser)
+        yield _face(part, face, options) if face else _no_face(part, sample.bgr, options, recogniser)
     if options.live and options.continuous:
-        yield from _cost(part, shot.bgr, face, options)
+        yield from _cost(part, sample.bgr, face, options)
         if fps and fps > 1.5 * _AMPLE_FPS:
             yield advice(part, "decoding this many frames wastes CPU", f"set the camera to {_AMPLE_FPS} fps")

@@ -24,7 +24,7 @@ _CREDENTIAL = Path("/etc/edged/mqtt-password")
 _HIDDEN_FROM_SERVICE = ("/home", "/root", "/tmp", "/var/tmp")
 
 
-class Account(NamedTuple):
+class SystemUser(NamedTuple):
     name: str
     switch: Mapping[str, Any]
     """What makes a subprocess run as this account."""
@@ -34,17 +34,19 @@ class Account(NamedTuple):
         return not subprocess.run(["test", f"-{access}", path], check=False, **self.switch).returncode
 
 
-def _daemon_account(data_dir: Path, is_service: bool) -> Account:
+def _daemon_user(data_dir: Path, is_service: bool) -> SystemUser:
     """Root checks for the service's user, or for whoever owns the data. Others can only check themselves."""
     if os.geteuid() == 0:
         with suppress(KeyError, OSError):
             user = pwd.getpwnam(_SERVICE_USER) if is_service else pwd.getpwuid(data_dir.stat().st_uid)
             groups = os.getgrouplist(user.pw_name, user.pw_gid)
-            return Account(user.pw_name, {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": groups})
+            return SystemUser(
+                user.pw_name, {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": groups}
+            )
     try:
-        return Account(pwd.getpwuid(os.geteuid()).pw_name, {})
+        return SystemUser(pwd.getpwuid(os.geteuid()).pw_name, {})
     except KeyError:  # A container's user may have no name.
-        return Account(str(os.geteuid()), {})
+        return SystemUser(str(os.geteuid()), {})
 
 
 def _settings(key: str, value: object) -> Iterator[tuple[str, object]]:
@@ -61,40 +63,42 @@ def _mode(path: Path) -> int:
     return 0
 
 
-def _data(data_dir: Path, models_dir: Path, account: Account) -> Iterator[Finding]:
+def _data(data_dir: Path, models_dir: Path, user_account: SystemUser) -> Iterator[Finding]:
     folder = nearest_folder(data_dir)
     inside = [path for path in data_dir.rglob("*") if stat.S_ISREG(_mode(path)) or stat.S_ISDIR(_mode(path))]
     inside = [path for path in inside if not path.is_relative_to(models_dir)]  # Those are only read.
-    owner = account.switch.get("user", os.geteuid())
+    owner = user_account.switch.get("user", os.geteuid())
     foreign = [path for path in inside if path.lstat().st_uid != owner] if folder == data_dir else []
-    if blocked := next((path for path in (folder, *foreign) if not account.may("w", path)), None):
-        fix = f"run `sudo chown -R {account.name}: {quote(str(data_dir))}`, or choose another `data_dir`"
-        if blocked == data_dir and data_dir.stat().st_uid not in (0, owner) and not account.switch:
+    if blocked := next((path for path in (folder, *foreign) if not user_account.may("w", path)), None):
+        fix = f"run `sudo chown -R {user_account.name}: {quote(str(data_dir))}`, or choose another `data_dir`"
+        if blocked == data_dir and data_dir.stat().st_uid not in (0, owner) and not user_account.switch:
             fix = "it is another user's, perhaps the service's: run edged with sudo"
         if os.statvfs(folder).f_flag & os.ST_RDONLY:
             fix = "the disk is read-only, as happens when an SD card fails: see `dmesg`"
-        yield failed(_PART, f"{account.name} cannot write {blocked}", fix)
+        yield failed(_PART, f"{user_account.name} cannot write {blocked}", fix)
     if _mode(data_dir) & stat.S_IXOTH and _mode(data_dir / "gallery.db") & stat.S_IROTH:
         yield failed(_PART, "every user can read the gallery", f"run `chmod 700 {quote(str(data_dir))}`")
 
 
-def _files(files: Mapping[str, Path], account: Account, is_service: bool) -> Iterator[Finding]:
+def _files(files: Mapping[str, Path], user_account: SystemUser, is_service: bool) -> Iterator[Finding]:
     for key, path in files.items():
         if not _mode(path):
             if key.startswith("web."):  # Other checks report their own missing files.
                 yield failed(_PART, f"{path} cannot be found", f"correct `{key}`")
         elif path.is_relative_to("/dev"):
-            if not account.may("w", path):
+            if not user_account.may("w", path):
                 group = "gpio" if "gpio" in path.name else "video"
-                fix = f"run `sudo usermod -aG {group} {account.name}`, then restart edged or log in again"
-                yield failed(_PART, f"{account.name} cannot use {path}", fix)
+                fix = (
+                    f"run `sudo usermod -aG {group} {user_account.name}`, then restart edged or log in again"
+                )
+                yield failed(_PART, f"{user_account.name} cannot use {path}", fix)
         elif is_service and any(map(path.resolve().is_relative_to, _HIDDEN_FROM_SERVICE)):
             yield failed(_PART, f"the service cannot see {path}", "move it to /etc/edged or /var/lib/edged")
         elif key == "data_dir" or (is_service and path == _CREDENTIAL):
             continue  # The first has a check of its own, and systemd reads the second.
-        elif not account.may("r", path):
-            fix = f"run `sudo chown {account.name} {quote(str(path))}`, and check the folders above it"
-            yield failed(_PART, f"{account.name} cannot read {path}", fix)
+        elif not user_account.may("r", path):
+            fix = f"run `sudo chown {user_account.name} {quote(str(path))}`, and check the folders above it"
+            yield failed(_PART, f"{user_account.name} cannot read {path}", fix)
 
 
 def _secrets(settings: Mapping[str, object], config_path: Path | None) -> Iterator[Finding]:
@@ -110,7 +114,7 @@ def _secrets(settings: Mapping[str, object], config_path: Path | None) -> Iterat
 
 
 def check_permissions(config: Config, config_path: Path | None, is_service: bool) -> list[Finding]:
-    account, settings = _daemon_account(config.data_dir, is_service), dict(_settings("", config))
+    user_account, settings = _daemon_user(config.data_dir, is_service), dict(_settings("", config))
     files = {
         key: Path(value)
         for key, value in settings.items()
@@ -120,8 +124,8 @@ def check_permissions(config: Config, config_path: Path | None, is_service: bool
     files |= {file.name: config.context().models_dir / file.name for file in needed_by(config)}
     files |= {"config": config_path.absolute()} if config_path else {}
     findings = [
-        *_data(config.data_dir, config.context().models_dir, account),
-        *_files(files, account, is_service),
+        *_data(config.data_dir, config.context().models_dir, user_account),
+        *_files(files, user_account, is_service),
         *_secrets(settings, config_path),
     ]
-    return findings or [ok(_PART, f"{account.name} can reach the data, the files and the devices")]
+    return findings or [ok(_PART, f"{user_account.name} can reach the data, the files and the devices")]

@@ -4,14 +4,14 @@ from collections.abc import Generator
 from contextlib import closing
 
 from edged.api import UserError
+from edged.calibration.store import SITE_FILE, Calibration
 from edged.config import Config
 from edged.doctor.finding import Finding, advice, failed, ok
 from edged.doctor.machine import RECOVERY
 from edged.gallery import Gallery
-from edged.gallery.database import examine
 from edged.models import needed_by
 from edged.recognition import Recogniser
-from edged.recognition.calibration import SITE_FILE, Calibration
+from edged.storage.database import examine
 
 
 def _models(config: Config) -> Generator[Finding, None, bool]:
@@ -32,7 +32,7 @@ def check_stages(config: Config) -> Generator[Finding, None, Recogniser | None]:
     if not (yield from _models(config)):
         return None
     try:
-        calibration = Calibration.for_site(config.data_dir)
+        calibration = Calibration.for_site(config.data_dir, config.matcher.values())
     except UserError as error:
         yield failed("calibration", str(error), f"without its {SITE_FILE} the node uses the shipped one")
         return None

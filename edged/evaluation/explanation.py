@@ -6,9 +6,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edged.api import Explanation, Face, Identity, Pixels, centred, warp
-from edged.gallery import printable
-from edged.recognition import Index, Recogniser, Subject, TemplateLoader, Verdict
+from edged.api import Explanation, Face, Identity, Pixels, Verdict, centred, warp
+from edged.recognition import Index, Recogniser, Subject
+from edged.recognition.index import TemplateLoader
+from edged.text import printable
 
 WIDTH_PX, MARGIN_PX, FACE_PX, MOST_PANEL_PX = 1000, 24, 190, 317
 _INK, _GREY, _PALE = (48, 36, 28), (117, 101, 90), (240, 234, 230)
@@ -28,7 +29,7 @@ class Bar(NamedTuple):
         return f"{self.score:.1f}" if self.calibrated else f"{self.score:.3g} (uncalibrated)"
 
 
-class Account(NamedTuple):
+class Breakdown(NamedTuple):
     headline: str
     named: bool
     threshold: float | None
@@ -49,20 +50,20 @@ def _headline(verdict: Verdict, about: Identity | None) -> str:
     return f"Named {about.name}." if verdict.person else f"Not named {about.name}: {verdict.reason}."
 
 
-def account_for(
+def breakdown_of(
     recogniser: Recogniser,
     index: Index,
     load: TemplateLoader,
     face_of: Callable[[str], Face | None],
     face: Face,
     person_id: str | None,
-) -> Account:
+) -> Breakdown:
     """Why a face is, or is not, given the name of that person, or else of the best candidate."""
-    verdict = recogniser.judge(face, index)
+    verdict = recogniser.identify(face, index)
     best = verdict.candidates[0].identity.id if verdict.candidates else None
     row = index.row_of.get(person_id or best or "")
     if row is None or best is None:
-        return Account(_headline(verdict, None), False, verdict.threshold, [], face, None, [])
+        return Breakdown(_headline(verdict, None), False, verdict.threshold, [], face, None, [])
     person, scores = index.people[row], recogniser.scores(face, index)
     values = [
         float(value) if np.isfinite(value) else None
@@ -80,7 +81,7 @@ def account_for(
         if enrolled and (panel := stage.matcher.explain(face, enrolled))
     ]
     named = verdict.person == person.identity
-    return Account(
+    return Breakdown(
         _headline(verdict, person.identity), named, verdict.threshold, bars, face, enrolled, panels
     )
 
@@ -113,7 +114,7 @@ def _portrait(face: Face) -> Pixels:
     return warp(face.bgr, matrix, (FACE_PX, FACE_PX))
 
 
-def _faces_and_bars(account: Account) -> Pixels:
+def _faces_and_bars(account: Breakdown) -> Pixels:
     strip = _strip(max(FACE_PX + 44, 34 * len(account.bars) + 56))
     for number, (role, face) in enumerate(
         (("this photo", account.probe), ("nearest enrolled photo", account.enrolled))
@@ -159,7 +160,7 @@ def _panel(name: str, panel: Explanation) -> Iterator[Pixels]:
     yield strip
 
 
-def draw(account: Account) -> Pixels:
+def draw(account: Breakdown) -> Pixels:
     headline = _paragraph(account.headline, _GREEN if account.named else _ORANGE, 0.95)
     panels = (strip for name, panel in account.panels for strip in _panel(name, panel))
     return np.vstack([_strip(16), *headline, _faces_and_bars(account), *panels, _strip(12)])

@@ -3,10 +3,9 @@
 import hashlib
 import json
 import os
-import threading
 import zlib
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,11 +13,29 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from edged.api import Box, Face, Floats, Identity, Pixels, Template, load_photo, sha256_of
+from edged.api import (
+    Box,
+    Face,
+    Floats,
+    Pixels,
+    Quality,
+    Template,
+    UserError,
+    assess,
+    load_photo,
+    quality,
+    replacing,
+    sha256_of,
+)
+from edged.calibration.fitting import Pairs, score_matrix
+from edged.config import Config
 from edged.evaluation.conditions import degrade
 from edged.evaluation.samples import Sample
+from edged.gallery.templates import EVAL_FOLDER, expire_eval_templates
 from edged.parallel import cores, parallel_map
-from edged.recognition import Index, Quality, Recogniser, Stage, Subject, assess, quality
+from edged.recognition import ChainStage, Index, Recogniser
+from edged.storage.files import hand_over, private_dir
+from edged.text import printable
 
 _GATE_VERSION = sha256_of(Path(quality.__file__))
 _ABSENT_OR_CUT_SHORT = (FileNotFoundError, EOFError, ValueError, BadZipFile)
@@ -52,9 +69,8 @@ class Features:
             return dict(stored) or None
         arrays = make()
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{os.getpid()}-{threading.get_ident()}.npz")
-        np.savez(partial, allow_pickle=False, **(arrays or {}))
-        partial.replace(path)
+        with replacing(path, durable=False) as partial:
+            np.savez(partial, allow_pickle=False, **(arrays or {}))
         return arrays
 
     def picture(self, sample: Sample) -> Pixels:
@@ -99,27 +115,19 @@ class Features:
             bare.memo[stage.fingerprint] = self._described(stage, sample, "describe")
         return bare
 
-    def _described(self, stage: Stage, sample: Sample, method: str) -> Template | None:
+    def _described(self, stage: ChainStage, sample: Sample, method: str) -> Template | None:
         def make() -> Template | None:
             face = self.face(sample)
             return getattr(stage.matcher, method)(face) if face else None
 
         return self.cached([method, stage.fingerprint, sample.key], make)
 
-    def template(self, stage: Stage, sample: Sample) -> Template | None:
+    def template(self, stage: ChainStage, sample: Sample) -> Template | None:
         return self._described(stage, sample, "enrol")
 
     def index(self, people: Mapping[str, Sequence[Sample]]) -> Index:
         """These people enrolled, each with their label as both id and name."""
-        samples = {sample.key: sample for photos in people.values() for sample in photos}
-
-        def load(stage: Stage, keys: Sequence[str]) -> list[Template | None]:
-            return list(parallel_map(lambda key: self.template(stage, samples[key]), keys))
-
-        subjects = [
-            Subject(Identity(name, name), tuple(s.key for s in photos)) for name, photos in people.items()
-        ]
-        return self.recogniser.index(subjects, load)
+        return self.recogniser.index_of(people, self.template)
 
     def usable(self, samples: Sequence[Sample]) -> list[Sample]:
         """Those with a face that passes the quality gate."""
@@ -130,21 +138,31 @@ class Features:
 
         return [sample for sample, ok in zip(samples, parallel_map(passes, samples), strict=True) if ok]
 
-    def raw_scores(self, stage: Stage, probes: Sequence[Sample], enrolled: Sequence[Sample]) -> Floats:
+    def pairs(self, samples: Sequence[Sample]) -> Pairs:
+        usable = self.usable(samples)
+        raw = {stage.fingerprint: self.raw_scores(stage, usable, usable) for stage in self.recogniser.stages}
+        return Pairs.of([sample.person for sample in usable], raw)
+
+    def raw_scores(self, stage: ChainStage, probes: Sequence[Sample], enrolled: Sequence[Sample]) -> Floats:
         """(probes, enrolled), with no shortlist; NaN where the matcher has nothing to say."""
 
         def make() -> Template:
             templates = list(parallel_map(lambda sample: self.template(stage, sample), enrolled))
-            columns = [column for column, template in enumerate(templates) if template is not None]
-            index = stage.matcher.index([t for t in templates if t is not None]) if columns else None
-
-            def row(sample: Sample) -> Floats:
-                scores = np.full(len(enrolled), np.nan, np.float32)
-                if columns and (probe := self._described(stage, sample, "describe")) is not None:
-                    scores[columns] = stage.matcher.score(probe, index)
-                return scores
-
-            return {"raw": np.array(list(parallel_map(row, probes))).reshape(len(probes), len(enrolled))}
+            described = parallel_map(lambda sample: self._described(stage, sample, "describe"), probes)
+            return {"raw": score_matrix(stage.matcher, described, templates)}
 
         keys = [stage.fingerprint, *(s.key for s in probes), "against", *(s.key for s in enrolled)]
         return (self.cached(keys, make) or {})["raw"]
+
+
+@contextmanager
+def feature_cache(config: Config) -> Iterator[Path]:
+    folder = config.data_dir / EVAL_FOLDER
+    try:
+        private_dir(folder)
+        expire_eval_templates(config.data_dir)
+        yield folder
+    except OSError as error:
+        raise UserError(printable(f"{error.filename or folder}: {error.strerror}. Try --no-cache.")) from None
+    finally:
+        hand_over(config.data_dir)

@@ -4,20 +4,43 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv
 
-from edged.api import Floats
-from edged.evaluation.rates import Rate
+from edged.api import Floats, Verdict
 from edged.evaluation.trials import Trial
-from edged.recognition import Verdict
 
 
-class Figure(NamedTuple):
+class Rate(NamedTuple):
+    """`hits` of `total` independent trials. The hits may be an expectation, and so not whole."""
+
+    hits: float
+    total: int
+
+    @property
+    def share(self) -> float:
+        return self.hits / self.total if self.total else 0.0
+
+    def upper(self, confidence: float = 0.95) -> float:
+        """The one-sided Clopper-Pearson bound."""
+        if self.hits >= self.total:
+            return 1.0
+        return float(betaincinv(self.hits + 1, self.total - self.hits, confidence))
+
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        one_sided = (1 + confidence) / 2
+        return 1 - Rate(self.total - self.hits, self.total).upper(one_sided), self.upper(one_sided)
+
+    def __str__(self) -> str:
+        return f"{self.share:.1%} ({self.hits:g}/{self.total})"
+
+
+class RateWithInterval(NamedTuple):
     rate: Rate
     people: int
     interval: tuple[float, float]
 
     @classmethod
-    def of(cls, outcomes: Iterable[tuple[Trial, bool]]) -> "Figure":
+    def of(cls, outcomes: Iterable[tuple[Trial, bool]]) -> "RateWithInterval":
         """Photos of one person succeed or fail together, so the interval counts them for less.
 
         It is Clopper-Pearson at Korn and Graubard's effective number of trials. Where every photo went the
@@ -43,15 +66,15 @@ class Figure(NamedTuple):
         }
 
 
-def claim(verdict: Verdict | None) -> float:
+def top_score(verdict: Verdict | None) -> float:
     """The best score, if the quality gate let the face through. The margin is for one threshold only."""
     if verdict is None or verdict.score is None or verdict.refusal:
         return -np.inf
     return verdict.score
 
 
-def own_claim(trial: Trial) -> float:
-    return claim(trial.verdict) if trial.rank == 1 else -np.inf
+def genuine_score(trial: Trial) -> float:
+    return top_score(trial.verdict) if trial.rank == 1 else -np.inf
 
 
 def strangers(trials: Iterable[Trial]) -> list[Trial]:
@@ -59,16 +82,16 @@ def strangers(trials: Iterable[Trial]) -> list[Trial]:
     return [t for t in trials if t.as_stranger and t.as_stranger.candidates and not t.as_stranger.refusal]
 
 
-def stranger_claims(trials: Iterable[Trial]) -> Floats:
+def stranger_scores(trials: Iterable[Trial]) -> Floats:
     """Highest first."""
-    return -np.sort([-claim(trial.as_stranger) for trial in strangers(trials)])
+    return -np.sort([-top_score(trial.as_stranger) for trial in strangers(trials)])
 
 
-def bar_for(trials: Iterable[Trial], share: float) -> float | None:
+def threshold_at_fpir(trials: Iterable[Trial], share: float) -> float | None:
     """The score that at most this share of strangers exceed; None if they are too few to tell."""
-    claims = stranger_claims(trials)
-    allowed = int(share * len(claims) + 1e-9)
-    return float(claims[allowed]) if 0 < allowed < len(claims) else None
+    scores = stranger_scores(trials)
+    allowed = int(share * len(scores) + 1e-9)
+    return float(scores[allowed]) if 0 < allowed < len(scores) else None
 
 
 def _name(verdict: Verdict | None) -> str | None:
@@ -79,22 +102,24 @@ def misnamed(trial: Trial) -> bool:
     return _name(trial.verdict) not in (None, trial.probe.person)
 
 
-def figures(trials: Sequence[Trial]) -> dict[str, Figure]:
+def figures(trials: Sequence[Trial]) -> dict[str, RateWithInterval]:
     """An undetected face is a miss."""
     known = [trial for trial in trials if trial.known]
     return {
-        "rank_1": Figure.of((t, t.rank == 1) for t in known),
-        "rank_5": Figure.of((t, t.rank is not None and t.rank <= 5) for t in known),
-        "named": Figure.of((t, _name(t.verdict) == t.probe.person) for t in known),
-        "misnamed": Figure.of((t, misnamed(t)) for t in known),
-        "strangers_named": Figure.of((t, _name(t.as_stranger) is not None) for t in strangers(trials)),
-        "undetected": Figure.of((t, t.verdict is None) for t in trials),
-        "refused": Figure.of((t, bool(t.verdict and t.verdict.refusal)) for t in trials),
+        "rank_1": RateWithInterval.of((t, t.rank == 1) for t in known),
+        "rank_5": RateWithInterval.of((t, t.rank is not None and t.rank <= 5) for t in known),
+        "named": RateWithInterval.of((t, _name(t.verdict) == t.probe.person) for t in known),
+        "misnamed": RateWithInterval.of((t, misnamed(t)) for t in known),
+        "strangers_named": RateWithInterval.of(
+            (t, _name(t.as_stranger) is not None) for t in strangers(trials)
+        ),
+        "undetected": RateWithInterval.of((t, t.verdict is None) for t in trials),
+        "refused": RateWithInterval.of((t, bool(t.verdict and t.verdict.refusal)) for t in trials),
     }
 
 
-def misses(trials: Iterable[Trial], bar: float) -> Figure:
-    return Figure.of((trial, own_claim(trial) <= bar) for trial in trials if trial.known)
+def misses(trials: Iterable[Trial], threshold: float) -> RateWithInterval:
+    return RateWithInterval.of((trial, genuine_score(trial) <= threshold) for trial in trials if trial.known)
 
 
 def cmc(trials: Iterable[Trial], people: int) -> Floats:
@@ -105,7 +130,7 @@ def cmc(trials: Iterable[Trial], people: int) -> Floats:
 
 def trade_off(trials: Sequence[Trial]) -> tuple[Floats, Floats]:
     """Shares of strangers named, and of the enrolled missed, as the threshold falls."""
-    bars = stranger_claims(trials)
-    own = np.sort([own_claim(trial) for trial in trials if trial.known])
-    missed = np.searchsorted(own, bars, side="right") / max(1, len(own))
-    return np.arange(len(bars)) / max(1, len(bars)), missed
+    thresholds = stranger_scores(trials)
+    own = np.sort([genuine_score(trial) for trial in trials if trial.known])
+    missed = np.searchsorted(own, thresholds, side="right") / max(1, len(own))
+    return np.arange(len(thresholds)) / max(1, len(thresholds)), missed

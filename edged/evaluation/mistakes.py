@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from edged.evaluation.figures import claim, strangers
+from edged.api import Verdict
+from edged.evaluation.figures import strangers, top_score
 from edged.evaluation.samples import Sample
 from edged.evaluation.trials import Run, Trial
-from edged.recognition import Verdict
 
 SHOWN = 6
 
@@ -51,12 +51,12 @@ def worst_mistakes(run: Run, enrolled: Mapping[str, Sequence[Sample]]) -> dict[s
         return Mistake(photos, _outcome(verdict))
 
     seen = [trial for trial in run.trials if trial.known and trial.verdict]
-    close = sorted(strangers(run.trials), key=lambda trial: -claim(trial.as_stranger))
-    wrong = sorted((trial for trial in seen if trial.rank != 1), key=lambda trial: -claim(trial.verdict))
+    close = sorted(strangers(run.trials), key=lambda trial: -top_score(trial.as_stranger))
+    wrong = sorted((trial for trial in seen if trial.rank != 1), key=lambda trial: -top_score(trial.verdict))
     unnamed = [
         t for t in seen if t.rank == 1 and t.verdict and t.verdict.reason not in (None, "uncalibrated")
     ]
-    unnamed.sort(key=lambda trial: claim(trial.verdict))
+    unnamed.sort(key=lambda trial: top_score(trial.verdict))
     undetected = (trial for trial in run.trials if trial.verdict is None)
     return {
         "Strangers who scored highest": [show(t, t.as_stranger, own=False) for t in _varied(close)],

@@ -13,7 +13,7 @@ from edged.evaluation.mistakes import Mistake, worst_mistakes
 from edged.evaluation.plots import plots
 from edged.evaluation.report import NOTES, Report, Result, Table
 from edged.evaluation.samples import Sample
-from edged.gallery import printable
+from edged.text import printable
 
 THUMBNAIL_PX = 160
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

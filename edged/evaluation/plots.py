@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from edged.evaluation.figures import cmc, figures, trade_off
 from edged.evaluation.report import Report
-from edged.gallery import printable
+from edged.text import printable
 
 MOST_RANKS = 25
 MOST_GROUPS = 30

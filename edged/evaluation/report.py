@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edged.evaluation.features import Features
-from edged.evaluation.figures import Figure, bar_for, cmc, figures, misses
+from edged.evaluation.figures import RateWithInterval, cmc, figures, misses, threshold_at_fpir
 from edged.evaluation.labels import Labels, natural
 from edged.evaluation.samples import Sample
 from edged.evaluation.trials import Run, Split, Trial
@@ -45,7 +45,7 @@ class Cell(NamedTuple):
     detail: str = ""
 
     @classmethod
-    def of(cls, figure: Figure) -> "Cell":
+    def of(cls, figure: RateWithInterval) -> "Cell":
         (hits, total), (low, high) = figure.rate, figure.interval
         if not total:
             return cls("-")
@@ -59,12 +59,12 @@ class Table(NamedTuple):
     rows: list[tuple[str, list[Cell]]]
 
 
-def _cell(result: Result, found: Mapping[str, Figure], key: str) -> Cell:
+def _cell(result: Result, found: Mapping[str, RateWithInterval], key: str) -> Cell:
     return Cell("-", "uncalibrated") if key in AT_THRESHOLD and not result.calibrated else Cell.of(found[key])
 
 
 def _misses_cell(trials: Sequence[Trial], share: float) -> Cell:
-    bar = bar_for(trials, share)
+    bar = threshold_at_fpir(trials, share)
     return Cell("-", f"needs {1 / share:,.0f} photos") if bar is None else Cell.of(misses(trials, bar))
 
 
@@ -145,7 +145,7 @@ class Report:
 
     def _config_payload(self, result: Result) -> dict[str, Any]:
         trials, unusable, timing = result.run
-        bars = {share: bar_for(trials, share) for share in self.shares}
+        bars = {share: threshold_at_fpir(trials, share) for share in self.shares}
 
         def rates(some: Sequence[Trial]) -> dict[str, Any]:
             missed = {

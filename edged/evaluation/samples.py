@@ -1,17 +1,23 @@
-"""Labelled photos."""
+"""Labelled photos, and the faces in them that `edged train` hands to a matcher."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, zip_longest
 from pathlib import Path
 from typing import TypeVar
 
-from edged.api import UserError, load_photo
-from edged.gallery.folders import entries, photos_in
-from edged.parallel import parallel_map
+from edged.api import Box, Face, UserError, assess, centred, load_photo, warp
+from edged.config import Config
+from edged.enrolment.images import entries, photos_in
+from edged.evaluation.conditions import CONDITIONS
+from edged.parallel import parallel_map, per_thread
 
 T = TypeVar("T")
+PHOTOS, DEGRADED_PHOTOS = 400, 100
+"""How many of a camera's photos `edged calibrate` compares."""
+FACE_PX = 200
+SIDE_PX = 400
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,3 +85,34 @@ def balanced(samples: Iterable[Sample], most: int) -> list[Sample]:
     each = -(-most // max(1, len(people)))
     rounds = zip_longest(*(spread(photos, each) for photos in people))
     return [sample for photos in rounds for sample in photos if sample][:most]
+
+
+class FaceCutter:
+    """Builds only the detector: the matcher may need the very file that is about to be made."""
+
+    def __init__(self, config: Config) -> None:
+        self._detector = per_thread(lambda: config.detector.build(config.context()))
+
+    def __call__(self, sample: Sample) -> Face | str:
+        """The largest face, in a picture small enough to keep thousands of; or why there is none."""
+        detector = self._detector()
+        try:
+            faces = detector.survey(load_photo(sample.path))
+        except UserError as error:
+            return str(error)
+        if not faces:
+            return "no face found"
+        face = detector.refine(max(faces, key=lambda face: face.box.area))
+        if refusal := assess(face).refusal:
+            return f"the face is {refusal}"
+        scale = FACE_PX / face.box.side
+        matrix = centred(face.box.centre, scale, SIDE_PX)
+        bgr = warp(face.bgr, matrix, (SIDE_PX, SIDE_PX))
+        box = Box.around(SIDE_PX / 2, SIDE_PX / 2, face.box.width * scale, face.box.height * scale)
+        return Face(bgr, box, face.points() * scale + matrix[:, 2], face.confidence)
+
+
+def sets_of(samples: Sequence[Sample]) -> list[list[Sample]]:
+    """One camera's photos, and degraded copies of some."""
+    some = balanced(samples, DEGRADED_PHOTOS)
+    return [balanced(samples, PHOTOS), *(under(condition, some) for condition in CONDITIONS)]

@@ -1,5 +1,6 @@
-"""The protocol of `edged eval`: each probe meets the gallery twice, once with its person and once without."""
+"""The open-set protocol: each probe meets the gallery twice, once with its person and once without."""
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -7,17 +8,49 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from edged.api import Face, Identity, Template, UserError, load_photo
+from edged.api import Face, Floats, Template, UserError, Verdict, load_photo
 from edged.evaluation.features import Features
-from edged.evaluation.galleries import Everyone, Without
 from edged.evaluation.samples import Sample, by_person, spread
-from edged.gallery import fold
 from edged.parallel import parallel_map
-from edged.recognition import Index, Stage, Subject, Verdict
+from edged.recognition import ChainStage, Index
+from edged.text import fold
 
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 TIMED_PHOTOS = 5
+
+
+class Everyone(Index):
+    """Remembers the scores of each thread's latest probe."""
+
+    def __init__(self, index: Index) -> None:
+        super().__init__(index.stages, index.people, index.load, index)
+        self._latest: dict[tuple[int, ChainStage], tuple[Template, Floats]] = {}
+
+    def raw_scores(self, stage: ChainStage, probe: Template, rows: NDArray[np.intp]) -> Floats:
+        if stage.shortlist is not None:
+            return super().raw_scores(stage, probe, rows)
+        key = threading.get_ident(), stage
+        if key not in self._latest or self._latest[key][0] is not probe:
+            self._latest[key] = probe, super().raw_scores(stage, probe, rows)
+        return self._latest[key][1]
+
+
+class Without(Index):
+    """A raw score does not depend on who else is enrolled, so only votes need an index of their own."""
+
+    def __init__(self, everyone: Everyone, person: str) -> None:
+        self._everyone, self._row = everyone, everyone.row_of[person]
+        others = [subject for subject in everyone.people if subject.identity.id != person]
+        super().__init__([s for s in everyone.stages if s.whole_gallery], others, everyone.load, None)
+
+    def raw_scores(self, stage: ChainStage, probe: Template, rows: NDArray[np.intp]) -> Floats:
+        if stage.whole_gallery:
+            return super().raw_scores(stage, probe, rows)
+        scores = self._everyone.raw_scores(stage, probe, rows + (rows >= self._row))
+        first = self._everyone.first_photo[self._row]
+        return np.delete(scores, slice(first, first + self._everyone.photo_counts[self._row]))
 
 
 class Split(NamedTuple):
@@ -55,7 +88,7 @@ class Trial:
     """Of the right person, behind anyone who ties. None if they got no score."""
 
 
-class Timing(NamedTuple):
+class StageTimes(NamedTuple):
     """Median CPU time, without the cache."""
 
     detect_ms: float
@@ -67,28 +100,27 @@ class Run(NamedTuple):
     trials: list[Trial]
     unusable: list[Sample]
     """Enrolment photos that gave no template."""
-    timing: Timing | None
+    timing: StageTimes | None
 
 
-class _Bench:
+class _Protocol:
     def __init__(self, features: Features, split: Split, progress: Progress, name: str) -> None:
         self._features, self._recogniser = features, features.recogniser
         photos = [sample for own in split.enrolled.values() for sample in own]
         made = parallel_map(lambda s: {stage: features.template(stage, s) for stage in self._stages}, photos)
         shown = progress(made, f"Enrolling: {name}", len(photos))
-        self._templates = dict(zip(map(_key, photos), shown, strict=True))
+        self._templates: dict[str, dict[ChainStage, Template | None]] = dict(
+            zip(map(_key, photos), shown, strict=True)
+        )
         self.unusable = [sample for sample in photos if not any(self._templates[_key(sample)].values())]
-        people = [
-            Subject(Identity(name, name), tuple(map(_key, own))) for name, own in split.enrolled.items()
-        ]
-        self._everyone = Everyone(self._stages, people, self._load)
+        self._everyone = Everyone(self._recogniser.index_of(split.enrolled, self._template))
 
     @property
-    def _stages(self) -> Sequence[Stage]:
+    def _stages(self) -> Sequence[ChainStage]:
         return self._recogniser.stages
 
-    def _load(self, stage: Stage, keys: Sequence[str]) -> list[Template | None]:
-        return [self._templates[key][stage] for key in keys]
+    def _template(self, stage: ChainStage, sample: Sample) -> Template | None:
+        return self._templates[_key(sample)][stage]
 
     def without(self, person: str) -> Index:
         return Without(self._everyone, person) if person in self._everyone.row_of else self._everyone
@@ -98,11 +130,11 @@ class _Bench:
         face = self._features.probe(probe)
         if face is None:
             return Trial(probe, known)
-        verdict = self._recogniser.judge(face, self._everyone)
+        verdict = self._recogniser.identify(face, self._everyone)
         if not known:
             return Trial(probe, known, verdict, verdict)
         rank = self._rank(probe.person, face, verdict)
-        return Trial(probe, known, verdict, self._recogniser.judge(face, others), rank)
+        return Trial(probe, known, verdict, self._recogniser.identify(face, others), rank)
 
     def _rank(self, person: str, face: Face, verdict: Verdict) -> int | None:
         if not verdict.candidates:
@@ -122,7 +154,7 @@ class _Bench:
         marks.append(time.process_time())
         self._recogniser.probes(face)
         marks.append(time.process_time())
-        self._recogniser.judge(face, self._everyone)
+        self._recogniser.identify(face, self._everyone)
         return [1000 * float(seconds) for seconds in np.diff([*marks, time.process_time()])]
 
 
@@ -152,11 +184,11 @@ def pictures(
 
 
 def run_trials(features: Features, split: Split, progress: Progress, name: str) -> Run:
-    bench = _Bench(features, split, progress, name)
+    bench = _Protocol(features, split, progress, name)
     galleries = ((own, bench.without(person)) for person, own in by_person(split.probes).items())
     jobs = ((probe, others) for own, others in galleries for probe in own)
     judged = parallel_map(lambda job: bench.trial(*job), jobs)
     trials = list(progress(judged, f"Testing: {name}", len(split.probes)))
     scored = [trial.probe for trial in trials if trial.verdict and trial.verdict.candidates]
     times = [bench.time(probe) for probe in spread(scored, TIMED_PHOTOS)]
-    return Run(trials, bench.unusable, Timing(*np.median(times, axis=0).tolist()) if times else None)
+    return Run(trials, bench.unusable, StageTimes(*np.median(times, axis=0).tolist()) if times else None)

@@ -1,32 +1,8 @@
-"""Who is enrolled: the store, enrolment, import and export."""
+"""Who is enrolled: people, their photos, and the index that follows them."""
 
-from edged.gallery.enrolment import Applicant, Enroller, Enrolment, Outcome
-from edged.gallery.expiry import parse_expiry
-from edged.gallery.person import Details, Person
+from edged.gallery.index import GalleryIndex
+from edged.gallery.person import Person
 from edged.gallery.photo import Photo
-from edged.gallery.pins import check_secret, hash_pin, hash_secret
-from edged.gallery.shots import Shot
-from edged.gallery.store import Change, Gallery
-from edged.gallery.text import fold, printable, same_name
-from edged.gallery.watchlist import Watchlist
+from edged.gallery.store import Gallery
 
-__all__ = [
-    "Applicant",
-    "Change",
-    "Details",
-    "Enroller",
-    "Enrolment",
-    "Gallery",
-    "Outcome",
-    "Person",
-    "Photo",
-    "Shot",
-    "Watchlist",
-    "check_secret",
-    "fold",
-    "hash_pin",
-    "hash_secret",
-    "parse_expiry",
-    "printable",
-    "same_name",
-]
+__all__ = ["Gallery", "GalleryIndex", "Person", "Photo"]

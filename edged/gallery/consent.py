@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from edged.gallery.text import fold, unaccented
+from edged.text import fold, unaccented
 
 YES = frozenset(
     {"yes", "y", "true", "t", "1", "x", "on", "✓", "✔", "☑", "✅", "ja", "oui", "sí", "wahr", "vrai"}

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from edged.api import UserError
 from edged.gallery.person import Person
-from edged.gallery.text import fold, printable
 from edged.registry import suggestion
+from edged.text import fold, printable
 
 
 class Directory:

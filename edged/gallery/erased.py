@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from edged.gallery.person import Person
-from edged.gallery.text import fold
+from edged.text import fold
 
 Setting = Callable[[str], Any]
 """Reads one of the gallery's settings."""

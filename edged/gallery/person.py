@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from typing import Any, TypedDict
 
 from edged.api import Identity, UserError, timestamp
 from edged.gallery.consent import agrees
-from edged.gallery.pins import SECRET_HASH, check_secret
-from edged.gallery.text import fold, tidy
+from edged.storage.passwords import SECRET_HASH, check_secret
+from edged.text import fold, tidy
 
 MAX_PHOTOS = 100
 MAX_GROUPS = 100
@@ -27,6 +27,9 @@ class Details(TypedDict, total=False):
     pin_hash: str | None
 
 
+_RECORD_KEYS = {"id", "photos", *Details.__annotations__}
+
+
 @dataclass(frozen=True, slots=True)
 class Person:
     id: str
@@ -42,6 +45,8 @@ class Person:
     """The keys of their photos. A key always stands for the same crop."""
     revision: int = 0
     """The gallery's revision when they last changed."""
+    unknown: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """What a later release added to their record. It is kept, so that a fleet's nodes agree on the record."""
 
     @property
     def identity(self) -> Identity:
@@ -65,6 +70,7 @@ class Person:
     def record(self) -> dict[str, Any]:
         """All but the revision, as JSON values."""
         return {
+            **self.unknown,
             "id": self.id,
             "name": self.name,
             "external_id": self.external_id,
@@ -80,11 +86,13 @@ class Person:
     def from_record(cls, record: Mapping[str, Any], revision: int = 0) -> "Person":
         expires = record["expires"] and datetime.fromisoformat(record["expires"].replace("Z", "+00:00"))
         converted = {"groups": tuple(record["groups"]), "photos": tuple(record["photos"]), "expires": expires}
-        return cls(**{**record, **converted}, revision=revision)
+        known = {key: value for key, value in record.items() if key in _RECORD_KEYS}
+        unknown = {key: value for key, value in record.items() if key not in _RECORD_KEYS}
+        return cls(**{**known, **converted}, revision=revision, unknown=unknown)
 
     def public(self) -> dict[str, Any]:
         """What commands and the web API show."""
-        shown = self.record()
+        shown = {key: value for key, value in self.record().items() if key in _RECORD_KEYS}
         shown["has_pin"] = shown.pop("pin_hash") is not None
         return shown | {"photos": len(self.photos), "withdrawn": self.withdrawn, "revision": self.revision}
 
@@ -123,3 +131,14 @@ class Person:
 
 Check = Callable[[Person, Mapping[str, Any]], None]
 """Raises `UserError` if the person must not be given these details."""
+
+
+def difference(old: Person | None, new: Person) -> str:
+    """The fields that changed, as in "groups, +2 photos". No values, so no name."""
+    before = old or Person(new.id, new.name)
+    parts = [
+        key.removesuffix("_hash") for key, value in new.details().items() if value != getattr(before, key)
+    ]
+    photos = {"+": set(new.photos) - set(before.photos), "-": set(before.photos) - set(new.photos)}
+    parts += [f"{sign}{len(keys)} photo{'s' * (len(keys) > 1)}" for sign, keys in photos.items() if keys]
+    return ", ".join(parts)

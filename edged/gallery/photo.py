@@ -9,8 +9,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from edged.api import Box, Face, Pixels, UserError, load_photo, new_id
-from edged.recognition import Recogniser, assess
+from edged.api import Box, Face, Pixels, UserError, assess, load_photo, new_id
+from edged.recognition import Recogniser
 
 CONTEXT = 2.4
 """The crop's side, in faces: room for any alignment, and for a detector to find the face again."""

@@ -17,20 +17,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edged.api import UserError, new_id
-from edged.gallery.database import MARGIN, Database, expected
 from edged.gallery.directory import Directory
 from edged.gallery.erased import erasure_marks
-from edged.gallery.ownership import hand_over
-from edged.gallery.person import Person
+from edged.gallery.person import Person, difference
 from edged.gallery.photo import Photo
-from edged.gallery.report import difference
-from edged.gallery.templates import EVAL_FOLDER, Entry, TemplateCache, expire_eval_templates
+from edged.gallery.templates import EVAL_FOLDER, CachedTemplate, TemplateCache, expire_eval_templates
+from edged.storage.database import MARGIN, Database, expected
+from edged.storage.files import hand_over
 
 log = logging.getLogger(__name__)
 
 ERASE_WAIT_S = 2.0
 """How long a removal waits for other readers of the files before it leaves the last step for later."""
-FORMAT = 1
 SCHEMA = (
     f"CREATE TABLE people (id TEXT PRIMARY KEY, revision INTEGER NOT NULL, {MARGIN}, record TEXT NOT NULL)",
     "CREATE INDEX people_by_revision ON people (revision)",
@@ -84,7 +82,6 @@ class Gallery:
         self._db = Database(
             self.path if on_disk else None,
             SCHEMA,
-            FORMAT,
             checked=("people", "changes", "settings"),
             bulky=("photos",),
             afresh=afresh,
@@ -93,7 +90,7 @@ class Gallery:
             self._db.require()
         self.templates = TemplateCache(data_dir / "cache" / "templates.db" if on_disk else None)
         self._directory, self._seen = Directory(), 0
-        self._rehearsing = self._just_deleted = False
+        self._dry_run = self._just_deleted = False
         if afresh:
             self.templates.discard()
             shutil.rmtree(data_dir / EVAL_FOLDER, ignore_errors=True)
@@ -107,9 +104,9 @@ class Gallery:
     def database(self) -> Database:
         return self._db
 
-    def rehearse(self) -> None:
+    def dry_run(self) -> None:
         """From now on, work on a copy in memory: for dry runs."""
-        stored, self._db, self._rehearsing = self._db, Database(None, SCHEMA, FORMAT), True
+        stored, self._db, self._dry_run = self._db, Database(None, SCHEMA), True
         stored.copy_to(self._db)
         stored.close()
 
@@ -190,13 +187,13 @@ class Gallery:
         rows = self._db.read("SELECT jpeg, record FROM photos WHERE key = ?", (key,))
         return Photo.from_record(key, rows[0][0], json.loads(rows[0][1])) if rows else None
 
-    def cache_templates(self, entries: Sequence[Entry]) -> bool:
+    def cache_templates(self, entries: Sequence[CachedTemplate]) -> bool:
         """Whether they could be stored. The write lock keeps a removal from slipping in unnoticed."""
         with suppress(UserError), self._db.write():
             present = [
                 entry for entry in entries if self._db.read("SELECT 1 FROM photos WHERE key = ?", entry[1:2])
             ]
-            return not self._rehearsing and self.templates.put(present)
+            return not self._dry_run and self.templates.put(present)
         return False
 
     def owners_of(self, source: str) -> list[str]:

@@ -15,25 +15,25 @@ from typing import Any
 import numpy as np
 
 from edged.api import Template, UserError
-from edged.gallery.checksums import crc
-from edged.gallery.database import MARGIN, Damaged, Database, delete
+from edged.storage.checksums import crc
+from edged.storage.database import MARGIN, Damaged, Database, delete
 
 log = logging.getLogger(__name__)
 
-FORMAT = 2
 SCHEMA = (
     f"""CREATE TABLE templates (fingerprint TEXT NOT NULL, photo TEXT NOT NULL, {MARGIN}, arrays BLOB,
-        checksum INTEGER, PRIMARY KEY (fingerprint, photo))""",
+        PRIMARY KEY (fingerprint, photo))""",
     "CREATE INDEX templates_by_photo ON templates (photo)",
     "CREATE TABLE fingerprints (fingerprint TEXT PRIMARY KEY)",
 )
+MIGRATIONS = (("DELETE FROM templates", "ALTER TABLE templates ADD COLUMN checksum INTEGER"),)
 KEPT_FINGERPRINTS = 12
 """Enough to swap back and forth between a few chains without building anything."""
 _BATCH = 500
 EVAL_FOLDER = Path("cache", "eval")
 EVAL_KEPT_S = 7 * 24 * 3600
 
-Entry = tuple[str, str, Template | None]
+CachedTemplate = tuple[str, str, Template | None]
 """A fingerprint, a photo's key, and the template; None if the matcher cannot use the photo."""
 
 
@@ -85,7 +85,7 @@ class TemplateCache:
         if self._db is not None and self._db.replaced:  # Another process has begun it again.
             self.close()
         if self._db is None:
-            self._db = Database(self._path, SCHEMA, FORMAT, cache=True)
+            self._db = Database(self._path, SCHEMA, MIGRATIONS, cache=True)
         return self._db
 
     def discard(self) -> None:
@@ -131,7 +131,7 @@ class TemplateCache:
         """Those that are cached. None is a photo that the matcher could not use."""
         return {key: unpack(packed) if packed else None for key, packed in self._select(fingerprint, keys)}
 
-    def put(self, entries: Iterable[Entry]) -> bool:
+    def put(self, entries: Iterable[CachedTemplate]) -> bool:
         """Whether they could be stored."""
         rows = [(mark, key, None if template is None else pack(template)) for mark, key, template in entries]
         with self._lock:

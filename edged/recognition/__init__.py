@@ -1,23 +1,6 @@
-"""Looks in, verdicts out."""
+"""Faces in, verdicts out. Nothing here keeps any state about a visit."""
 
-from edged.recognition.decision import Candidate, Verdict
-from edged.recognition.evidence import Evidence
-from edged.recognition.index import Index, Stage, Subject, TemplateLoader
-from edged.recognition.quality import UNCLEAR, Quality, assess, promise
-from edged.recognition.recogniser import SUPPORT, Recogniser
+from edged.recognition.index import ChainStage, Index, Subject
+from edged.recognition.recogniser import Recogniser
 
-__all__ = [
-    "SUPPORT",
-    "UNCLEAR",
-    "Candidate",
-    "Evidence",
-    "Index",
-    "Quality",
-    "Recogniser",
-    "Stage",
-    "Subject",
-    "TemplateLoader",
-    "Verdict",
-    "assess",
-    "promise",
-]
+__all__ = ["ChainStage", "Index", "Recogniser", "Subject"]

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from edged.api import Floats, Template
 from edged.recognition.fusion import Fusion
-from edged.recognition.index import Index, Stage
+from edged.recognition.index import ChainStage, Index
 
 Probes = Sequence[Template | None]
 """One face as each stage describes it; None where a stage abstains."""
 
 
 class MatcherFailed(Exception):
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: ChainStage) -> None:
         super().__init__(f"matcher {stage.name} failed")
 
 
@@ -27,7 +27,7 @@ class Scores:
     """(stages, people); NaN where that stage gave none."""
 
 
-def run_chain(stages: Sequence[Stage], fusion: Fusion, probes: Probes, index: Index) -> Scores:
+def run_chain(stages: Sequence[ChainStage], fusion: Fusion, probes: Probes, index: Index) -> Scores:
     raw = np.full((len(stages), index.photo_count), np.nan)
     # The best of n photos gives a stranger n chances.
     photo_cost = np.log10(index.photo_counts)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from edged.api import Floats
-from edged.config import Config
-from edged.recognition.calibration import Calibration, Fit, chain_key
+from edged.calibration.store import Calibration, Fit, chain_key
+from edged.recognition.options import RecognitionConfig
 
 LEAD_SHARES = (0.9, 0.999)
 
@@ -33,9 +33,11 @@ def any_correlation(calibrated: Floats, weights: Floats) -> Floats:
     return np.asarray(np.fmax(lead + np.log10(share), mean + np.log10(1 - share)))
 
 
-def paper_weights(config: Config) -> list[float]:
-    """Eq. 8 of the ASIFT-PS paper: S = M + λ·L."""
-    return [config.fusion.balance if options.use == "ps" else 1.0 for options in config.matcher.values()]
+def paper_weights(config: RecognitionConfig) -> list[float] | None:
+    """Eq. 8 of the ASIFT-PS paper: S = M + λ·L. None under any other fusion."""
+    if config.fusion.use != "paper":
+        return None
+    return [config.fusion.balance if options.is_likelihood else 1.0 for options in config.matcher.values()]
 
 
 class Fusion:

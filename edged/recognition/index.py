@@ -16,7 +16,7 @@ CACHED_TEMPLATES = 512
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Stage:
+class ChainStage:
     name: str
     use: str
     matcher: Matcher[Any]
@@ -30,7 +30,7 @@ class Subject(NamedTuple):
     photos: tuple[str, ...]
 
 
-TemplateLoader = Callable[[Stage, Sequence[str]], Sequence[Template | None]]
+TemplateLoader = Callable[[ChainStage, Sequence[str]], Sequence[Template | None]]
 
 
 class _Block(NamedTuple):
@@ -38,7 +38,9 @@ class _Block(NamedTuple):
     index: Any
 
     @classmethod
-    def build(cls, stage: Stage, photos: Sequence[str], templates: Sequence[Template | None]) -> "_Block":
+    def build(
+        cls, stage: ChainStage, photos: Sequence[str], templates: Sequence[Template | None]
+    ) -> "_Block":
         usable = {photo: t for photo, t in zip(photos, templates, strict=True) if t is not None}
         return cls(tuple(usable), stage.matcher.index(list(usable.values())) if usable else None)
 
@@ -48,11 +50,12 @@ class Index:
 
     def __init__(
         self,
-        stages: Sequence[Stage],
+        stages: Sequence[ChainStage],
         people: Sequence[Subject],
         load: TemplateLoader,
         previous: "Index | None",
     ) -> None:
+        self.stages, self.load = stages, load
         self.people = tuple(person for person in people if person.photos)
         self.row_of = {person.identity.id: row for row, person in enumerate(self.people)}
         self.photo_counts = np.array([len(person.photos) for person in self.people], np.intp)
@@ -77,7 +80,7 @@ class Index:
     def _slots_of(self, photos: Sequence[str]) -> NDArray[np.intp]:
         return np.array([self._slots[photo] for photo in photos], np.intp)
 
-    def _arrange(self, stage: Stage, load: TemplateLoader, old: list[_Block]) -> list[_Block]:
+    def _arrange(self, stage: ChainStage, load: TemplateLoader, old: list[_Block]) -> list[_Block]:
         if stage.whole_gallery and self._slots:
             block = _Block.build(stage, list(self._slots), load(stage, list(self._slots)))
             return [block] if block.photos else []
@@ -91,7 +94,7 @@ class Index:
         built = (_Block.build(stage, chunk, load(stage, chunk)) for chunk in chunks)
         return kept + [block for block in built if block.photos]
 
-    def raw_scores(self, stage: Stage, probe: Template, rows: NDArray[np.intp]) -> Floats:
+    def raw_scores(self, stage: ChainStage, probe: Template, rows: NDArray[np.intp]) -> Floats:
         """NaN where there is no template and, for a stage with a shortlist, outside the people in `rows`."""
         blocks = self._blocks.get(stage.fingerprint)
         if stage.shortlist is not None or blocks is None:

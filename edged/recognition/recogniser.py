@@ -1,22 +1,32 @@
 """The one recogniser that the daemon, the commands, the evaluator and the console all call."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from edged.api import Context, DetectorOptions, Face, MatcherOptions, Pixels, Template
-from edged.config import Config
-from edged.parallel import per_thread
-from edged.recognition.calibration import OUTDATED, Calibration
+from edged.api import (
+    UNCLEAR,
+    Candidate,
+    Context,
+    DetectorOptions,
+    Face,
+    Identity,
+    MatcherOptions,
+    Pixels,
+    Template,
+    Verdict,
+    assess,
+)
+from edged.calibration.store import OUTDATED, Calibration
+from edged.parallel import parallel_map, per_thread
 from edged.recognition.chain import MatcherFailed, Probes, Scores, run_chain
-from edged.recognition.decision import Candidate, Verdict, recheck_threshold, threshold, visit_share
-from edged.recognition.evidence import Anchor, Evidence
+from edged.recognition.decision import threshold
 from edged.recognition.fusion import Fusion, paper_weights
-from edged.recognition.index import Index, Stage, Subject, TemplateLoader
-from edged.recognition.quality import UNCLEAR, assess
+from edged.recognition.index import ChainStage, Index, Subject, TemplateLoader
+from edged.recognition.options import RecognitionConfig
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -24,26 +34,13 @@ T = TypeVar("T")
 CANDIDATES = 5
 SUPPORT = 2.0
 """A score that backs a name without being enough for one: a stranger in a hundred reaches it."""
-SOME_LIKENESS = 1.5
-"""Too little to keep a name, but more than nearly all strangers reach."""
-NEAR_MISS = 0.3
-"""A score this close to a limit misses it by less than a factor of two."""
-SAME_POSE = 0.75
-"""As a share of the matcher's `max_turn`: two looks whose turns differ by less show the same pose."""
-
-
-class Weighed(NamedTuple):
-    visit: Scores
-    look: Scores
-    share: float
-    """The part of the visit's allowance for strangers that this look may use."""
 
 
 def stage_fingerprint(detector: DetectorOptions, matcher: MatcherOptions) -> str:
     return f"{detector.use}-{detector.fingerprint()}/{matcher.use}-{matcher.fingerprint()}"
 
 
-def _call(stage: Stage, work: Callable[..., T], *arguments: object) -> T:
+def _call(stage: ChainStage, work: Callable[..., T], *arguments: object) -> T:
     try:
         return work(*arguments)
     except Exception as error:
@@ -53,7 +50,9 @@ def _call(stage: Stage, work: Callable[..., T], *arguments: object) -> T:
 class Recogniser:
     """Faces in, verdicts out. One instance serves any number of threads."""
 
-    def __init__(self, config: Config, context: Context, calibration: Calibration | None = None) -> None:
+    def __init__(
+        self, config: RecognitionConfig, context: Context, calibration: Calibration | None = None
+    ) -> None:
         self.decision = config.decision
         self.detector = per_thread(lambda: config.detector.build(context))
         self.detector_fingerprint = config.detector.fingerprint()
@@ -61,7 +60,7 @@ class Recogniser:
         # If every stage has a shortlist, the first has nothing to draw one from.
         opener = options[0] if all(stage.shortlist for stage in options) else None
         self.stages = tuple(
-            Stage(
+            ChainStage(
                 name,
                 stage.use,
                 stage.build(context),
@@ -73,10 +72,9 @@ class Recogniser:
         )
         self.fusion = Fusion(
             [stage.fingerprint for stage in self.stages],
-            calibration or Calibration.for_site(config.data_dir),
-            paper_weights(config) if config.fusion.use == "paper" else None,
+            calibration or Calibration.for_site(config.data_dir, config.matcher.values()),
+            paper_weights(config),
         )
-        self._lead = self.stages[self.fusion.lead].matcher
         self._no_scores = dict.fromkeys(config.matcher)
         self._reported: set[str] = set()
 
@@ -104,128 +102,97 @@ class Recogniser:
     def index(self, people: Sequence[Subject], load: TemplateLoader, previous: Index | None = None) -> Index:
         return Index(self.stages, people, load, previous)
 
+    def index_of(
+        self, people: Mapping[str, Sequence[T]], template: Callable[[ChainStage, T], Template | None]
+    ) -> Index:
+        """Of people who are in no gallery. A name is also the id, and a photo is what `template` takes."""
+        photos = {f"{name}/{n}": photo for name, own in people.items() for n, photo in enumerate(own)}
+        subjects = [
+            Subject(Identity(name, name), tuple(f"{name}/{n}" for n in range(len(own))))
+            for name, own in people.items()
+        ]
+        return self.index(
+            subjects, lambda stage, keys: list(parallel_map(lambda key: template(stage, photos[key]), keys))
+        )
+
     def probes(self, face: Face) -> Probes:
-        def describe(stage: Stage) -> Template | None:
+        def describe(stage: ChainStage) -> Template | None:
             return face.once(stage.fingerprint, lambda: _call(stage, stage.matcher.describe, face))
 
         return [describe(stage) for stage in self.stages]
+
+    def template(self, stage: ChainStage, face: Face) -> Template | None:
+        """Of a face as if it were enrolled."""
+        return face.once(("enrolled", stage.fingerprint), lambda: _call(stage, stage.matcher.enrol, face))
 
     def scores(self, face: Face, index: Index) -> Scores:
         """Against everyone in an index that is not empty."""
         return run_chain(self.stages, self.fusion, self.probes(face), index)
 
-    def judge(self, face: Face, index: Index, evidence: Evidence | None = None) -> Verdict:
-        """A photo's verdict or, with `evidence`, a visit's after one more look.
+    def identify(self, face: Face, index: Index) -> Verdict:
+        """The verdict on a single picture. A face that the quality gate refuses still gets its candidates."""
 
-        In a photo a refused face still gets its candidates; in a visit it is not worth matching.
-        """
-        refusal = assess(face).refusal
-        if evidence and evidence.person:  # They may have been renamed or removed since.
-            row = index.row_of.get(evidence.person.id)
-            evidence.person = None if row is None else index.people[row].identity
-        blank = Verdict(self._no_scores, (), self._threshold(index, 1.0), refusal)
-        if not index.people or (refusal and evidence):
-            return blank
-        try:
-            if evidence:
-                return self._judge_visit(blank, face, index, evidence)
+        def compare() -> Verdict:
             look = self.scores(face, index)
-            return self._decide(blank, look, look, index)
+            return self.decide(face, look, look, index)
+
+        return self.guarded(face, index, compare)
+
+    def blank(self, face: Face, index: Index, share: float = 1.0) -> Verdict:
+        """The verdict on a face that was compared with nobody."""
+        return Verdict(self._no_scores, (), self.threshold(index, share), assess(face).refusal)
+
+    def guarded(self, face: Face, index: Index, compare: Callable[[], Verdict]) -> Verdict:
+        """`compare()`, unless nobody is enrolled or a matcher fails."""
+        try:
+            return compare() if index.people else self.blank(face, index)
         except MatcherFailed as failure:
             level = logging.DEBUG if str(failure) in self._reported else logging.ERROR
             log.log(level, "The %s, so this look gives no name.", failure, exc_info=failure.__cause__)
             self._reported.add(str(failure))
-            return replace(blank, veto=str(failure))
+            return replace(self.blank(face, index), veto=str(failure))
 
-    def _threshold(self, index: Index, share: float) -> float | None:
+    def threshold(self, index: Index, share: float) -> float | None:
         rate = self.decision.false_match_rate
         return threshold(len(index.people), rate, share) if self.fusion.can_name else None
 
-    def weigh(self, face: Face, index: Index, evidence: Evidence) -> Weighed:
-        """Add a look to a visit's evidence, and score both against everyone in an index that is not empty."""
-        look = self.scores(face, index)
-        evidence.add(assess(face).weight, self.probes(face))
-        evidence.tests += 1
-        share = visit_share(evidence.tests)
-        pooled_probes = self._pool(face, evidence)
-        if pooled_probes is None:
-            return Weighed(look, look, share)
-        pooled = run_chain(self.stages, self.fusion, pooled_probes, index)
-        # The pool may speak only for someone whom this look supports: the face may have changed.
-        better = (pooled.fused > look.fused) & (look.fused >= SUPPORT)
-        best = Scores(
-            np.where(better, pooled.fused, look.fused), np.where(better, pooled.per_stage, look.per_stage)
-        )
-        return Weighed(best, look, share / 2)  # two tests
+    def pooled_scores(self, looks: Sequence[tuple[float, Probes]], index: Index) -> Scores | None:
+        """Of several weighted looks as one probe, or None if no stage can combine them.
 
-    def _judge_visit(self, blank: Verdict, face: Face, index: Index, evidence: Evidence) -> Verdict:
-        best, look, share = self.weigh(face, index, evidence)
-        verdict = replace(blank, threshold=self._threshold(index, share))
-        verdict = self._decide(verdict, best, look, index)
-        if evidence.person:
-            own = float(look.fused[index.row_of[evidence.person.id]])
-            return self._recheck(verdict, Anchor(face, evidence.person.id, own), index, evidence)
-        if evidence.before_jump:
-            verdict = self._check_jump(verdict, face, evidence.before_jump)
-        if verdict.candidates and verdict.same_face is not False:
-            first = verdict.candidates[0]
-            evidence.offer(Anchor(face, first.identity.id, first.look_score), names=bool(verdict.person))
-        return verdict
+        A stage that cannot combine them uses the first.
+        """
 
-    def _too_turned(self, *faces: Face) -> bool:
-        return any(abs(assess(face).turn) > self._lead.max_turn for face in faces)
+        def pool(number: int, stage: ChainStage) -> Template | None:
+            own = [(weight, probe) for weight, probes in looks if (probe := probes[number]) is not None]
+            if len(own) < 2 or looks[0][1][number] is None:
+                return None
+            weights = np.array([weight for weight, _ in own], np.float32)
+            return _call(stage, stage.matcher.pool, [probe for _, probe in own], weights / weights.sum())
 
-    def _other_pose(self, face: Face, other: Face) -> bool:
-        return abs(assess(face).turn - assess(other).turn) >= SAME_POSE * self._lead.max_turn
-
-    def _check_jump(self, verdict: Verdict, face: Face, earlier: Face) -> Verdict:
-        """Adds whether a visit without a name still shows the same face, if the matcher can tell."""
-        if self._too_turned(face, earlier) or (likeness := self.likeness(face, earlier)) is None:
-            return verdict
-        shortfall = self._lead.other_face_score - likeness
-        inconclusive = shortfall < NEAR_MISS or self._other_pose(face, earlier)
-        return replace(verdict, same_face=shortfall <= 0, inconclusive=inconclusive)
-
-    def _recheck(self, verdict: Verdict, look: Anchor, index: Index, evidence: Evidence) -> Verdict:
-        """Adds whether the look keeps the visit's name."""
-        evidence.checks += 1
-        needed = recheck_threshold(self.decision.false_match_rate, evidence.checks)
-        score, turned = look.score, False
-        if score < needed and evidence.anchor:
-            faces = look.face, evidence.anchor.face
-            score = max(score, self.likeness(*faces) or 0)
-            turned = self._too_turned(*faces) and self._other_pose(*faces)
-        if score < needed:
-            return replace(verdict, same_face=False, inconclusive=turned or score >= SOME_LIKENESS)
-        evidence.checks = 0
-        # A face always matches itself, so a stranger who became the anchor would keep the name for good.
-        if look.score >= (self._threshold(index, visit_share(1)) or np.inf):
-            evidence.anchor = look
-        return replace(verdict, same_face=True)
-
-    def _pool(self, face: Face, evidence: Evidence) -> Probes | None:
-        """The visit's looks as one probe, or None if no stage can combine them."""
-        pooled: list[Template | None] = []
-        for number, (stage, probe) in enumerate(zip(self.stages, self.probes(face), strict=True)):
-            probes, weights = evidence.looks(number) if probe is not None else ([], np.empty(0))
-            pooled.append(_call(stage, stage.matcher.pool, probes, weights) if len(probes) > 1 else None)
+        pooled = [pool(*each) for each in enumerate(self.stages)]
         if all(probe is None for probe in pooled):
             return None
-        return [own if probe is None else probe for probe, own in zip(pooled, self.probes(face), strict=True)]
+        probes = [own if probe is None else probe for probe, own in zip(pooled, looks[0][1], strict=True)]
+        return run_chain(self.stages, self.fusion, probes, index)
+
+    @property
+    def lead(self) -> ChainStage:
+        """The strongest stage."""
+        return self.stages[self.fusion.lead]
 
     def likeness(self, face: Face, other: Face) -> float | None:
         """The strongest stage's calibrated score between two faces; None if it cannot say."""
-        stage, curve = self.stages[self.fusion.lead], self.fusion.curves[self.fusion.lead]
+        stage, curve = self.lead, self.fusion.curves[self.fusion.lead]
         probe = self.probes(face)[self.fusion.lead]
-        template = other.once(
-            ("enrolled", stage.fingerprint), lambda: _call(stage, stage.matcher.enrol, other)
-        )
+        template = self.template(stage, other)
         if curve is None or probe is None or template is None:
             return None
         raw = _call(stage, lambda: stage.matcher.score(probe, stage.matcher.index([template])))
         return float(curve(raw)[0])
 
-    def _decide(self, verdict: Verdict, best: Scores, look: Scores, index: Index) -> Verdict:
+    def decide(self, face: Face, best: Scores, look: Scores, index: Index, share: float = 1.0) -> Verdict:
+        """`look` is from this face alone; `share` is the part of the false match rate that it may use."""
+        verdict = self.blank(face, index, share)
         top = np.argpartition(-best.fused, min(CANDIDATES, len(best.fused) - 1))[:CANDIDATES]
         rows = [
             row for row in top[np.argsort(-best.fused[top], kind="stable")] if np.isfinite(best.fused[row])

@@ -1,6 +1,5 @@
-"""The daemon: cameras, their threads, and where their events go."""
+"""The daemon: a node, its cameras' threads, and where their updates go."""
 
-from edged.runtime.health import CameraHealth, Health
 from edged.runtime.node import Node
 
-__all__ = ["CameraHealth", "Health", "Node"]
+__all__ = ["Node"]

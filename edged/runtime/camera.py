@@ -2,15 +2,14 @@
 
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import replace
-from datetime import datetime, timezone
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from edged.api import Event, Frame, SourceOptions, new_id
-from edged.pipeline import CameraPipeline, Step
+from edged.api import Frame, FrameResult, SourceOptions
+from edged.health import SHOWN_S, CameraHealth, Faults
+from edged.runtime.bus import EventBus
 from edged.runtime.feeds import Feed
-from edged.runtime.health import CameraHealth
-from edged.troubles import SHOWN_S, Troubles
+from edged.visits.pipeline import CameraPipeline
 
 _IDLE_S = 0.25
 _MOST_STUCK_THREADS = 3
@@ -29,22 +28,20 @@ class Camera:
         feed: Feed,
         *,
         build: Callable[[], CameraPipeline],
-        on_step: Callable[[Step], None],
-        on_event: Callable[[Event], None],
-        troubles: Troubles,
+        bus: EventBus,
+        faults: Faults,
         hang_s: float,
     ) -> None:
-        """`on_step` gets a frame's events with it; `on_event` gets those that no frame caused."""
         self.options, self.feed = options, feed
-        self._part, self._troubles, self._hang_s = f"pipeline {name}", troubles, hang_s
+        self._part, self._faults, self._hang_s = f"pipeline {name}", faults, hang_s
         self._view_part = f"view {name}"
-        self._build, self._on_step, self._on_event = build, on_step, on_event
+        self._build, self._bus = build, bus
         self._threads: list[threading.Thread] = []
         self._thread: threading.Thread | None = None
-        self._open: dict[str, Event] = {}
+        self._pipeline: CameraPipeline | None = None
         self._busy_since_s: float | None = None
         self._busy_s = 0.0
-        self.newest: Step | None = None
+        self.newest: FrameResult | None = None
         self.progress_s = time.monotonic()
         """When the pipeline last finished a frame, or found none waiting."""
         self.done = threading.Event()
@@ -63,7 +60,7 @@ class Camera:
         if since_s is None or time.monotonic() - since_s < self._hang_s:
             return
         text = f"a plugin has not returned for {self._hang_s:g} s"
-        self._troubles.report(self._part, text, for_s=SHOWN_S)
+        self._faults.report(self._part, text, for_s=SHOWN_S)
         self.failed = True
         self._threads = [thread for thread in self._threads if thread.is_alive()]
         self.abandon()
@@ -74,71 +71,76 @@ class Camera:
             self.done.set()
 
     def abandon(self) -> None:
-        """Ignore the thread from now on, and end the visits that it had announced."""
+        """Ignore the thread from now on, and end its visits."""
         self._thread = None
         self._end_visits()
 
     def health(self) -> CameraHealth:
         feed, step = self.feed, self.newest
-        in_view = len(step.sightings) if step and self.options.continuous else 0
+        in_view = len(step.faces) if step and self.options.continuous else 0
         return CameraHealth(bool(feed.online), feed.frames, feed.skipped, feed.outages, self._busy_s, in_view)
 
     def _wanted(self) -> bool:
         return threading.current_thread() is self._thread
 
     def _work(self) -> None:
-        pipeline: CameraPipeline | None = None
         outages = self.feed.outages
         while self._wanted() and not self.feed.ended:
             frame = self.feed.take(_IDLE_S)
             if outages != self.feed.outages:
                 outages = self.feed.outages
-                self._close(pipeline)
+                self._end_visits()
             if frame is not None:
-                pipeline = self._step(pipeline, frame)
+                self._step(frame)
             self.progress_s = time.monotonic()
         if self._wanted():
-            self._close(pipeline)
+            self._end_visits()
             self.done.set()
 
-    def _step(self, pipeline: CameraPipeline | None, frame: Frame) -> CameraPipeline | None:
-        """Returns the pipeline for the next frame: none after a fault, which may have left it half done."""
+    def _step(self, frame: Frame) -> None:
         began_s = self._busy_since_s = time.monotonic()
-        sound = None
-        with self._troubles.contained(self._part):
-            pipeline = pipeline or self._build()
-            step = pipeline.step(frame) if self.options.continuous else pipeline.still(frame)
+        sound = False
+        with self._faults.contained(self._part):
+            pipeline = self._pipeline or self._build()
             if self._wanted():
-                self.newest = step
-                if len(step.sightings) >= CROWD and self.options.continuous:
-                    self._troubles.report(self._view_part, CROWDED, for_s=SHOWN_S)
-                self._note(step.events)
-                self._on_step(step)
-            sound = pipeline
+                self._pipeline = pipeline
+            result = pipeline.step(frame) if self.options.continuous else pipeline.still(frame)
+            if self._wanted():
+                self.newest = result
+                if len(result.faces) >= CROWD and self.options.continuous:
+                    self._faults.report(self._view_part, CROWDED, for_s=SHOWN_S)
+                self._bus.frame(result)
+            sound = True
         if self._wanted():
             self._busy_since_s = None
             self._busy_s += time.monotonic() - began_s
-            if sound is None:
+            if not sound:
                 self.failed = True
                 self._end_visits()
-        return sound
-
-    def _note(self, events: list[Event]) -> None:
-        for event in events:
-            if event.event_type == "left":
-                self._open.pop(event.visit, None)
-            else:
-                self._open[event.visit] = event
-
-    def _close(self, pipeline: CameraPipeline | None) -> None:
-        self.newest = None
-        events = pipeline.close() if pipeline else []
-        self._note(events)
-        for event in events:
-            self._on_event(event)
 
     def _end_visits(self) -> None:
-        self.newest = None
-        visits, self._open = self._open, {}
-        for last in list(visits.values()):
-            self._on_event(replace(last, event_type="left", id=new_id(), time=datetime.now(timezone.utc)))
+        """The next frame gets a new pipeline, since a fault may have left this one half-way."""
+        pipeline, self._pipeline, self.newest = self._pipeline, None, None
+        for update in pipeline.close() if pipeline else ():
+            self._bus.update(update)
+
+
+class InferenceSlots:
+    """A door's camera never waits. The others wait for a free core, though not for a plugin that hangs."""
+
+    def __init__(self, cores: int, longest_wait_s: float = 1.0) -> None:
+        self._free, self._longest_wait_s = cores, longest_wait_s
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def take(self, urgent: bool) -> Iterator[None]:
+        with self._changed:
+            if not urgent:
+                self._changed.wait_for(lambda: self._free > 0, self._longest_wait_s)
+            self._free -= 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._free += 1
+                self._changed.notify()

@@ -5,11 +5,13 @@ import gc
 import logging
 import os
 import signal
+import socket
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from edged.api import UserError
-from edged.runtime import systemd
 from edged.runtime.node import Node
 
 log = logging.getLogger(__name__)
@@ -40,7 +42,7 @@ class Daemon:
         self.node = self._build()
         self.node.start()
         try:
-            systemd.feed_watchdog(lambda: self.node.progress_s)
+            feed_watchdog(lambda: self.node.progress_s)
             self._say_ready("Running")
             while not self._stopping:
                 if self.node.wait(0.1):
@@ -51,7 +53,7 @@ class Daemon:
                     gc.collect()  # An old node holds its models in cycles, which are seldom collected.
             return 0
         finally:
-            systemd.notify("STOPPING=1")
+            notify("STOPPING=1")
             self.node.close()
 
     def _ask_to_reload(self, *_: object) -> None:
@@ -70,18 +72,18 @@ class Daemon:
         cameras = ", ".join(config.camera) or "none"
         status = f"{verb} as {config.node}. Cameras: {cameras}. People: {people}, in {config.data_dir}."
         log.info("%s", status)
-        systemd.notify("READY=1", f"STATUS={status}")
+        notify("READY=1", f"STATUS={status}")
 
     def _reload(self) -> None:
         """The new node is built while the old one runs. Ports and pins can only be tried after it stops."""
-        systemd.notify("RELOADING=1")
-        old, known = self.node, self.node.troubles.current()
+        notify("RELOADING=1")
+        old, known = self.node, self.node.faults.current()
         try:
             new = self._build()
             old.close()
             self.node = new
             new.start()
-            for part, text in new.troubles.current().items():
+            for part, text in new.faults.current().items():
                 if (
                     part in _SERVERS and part not in known
                 ):  # Unlike at start-up, a config that works is at hand.
@@ -92,7 +94,31 @@ class Daemon:
                 self.node = self._rebuild(old)
                 self.node.start()
             why = str(error) if isinstance(error, UserError) else repr(error)
-            self.node.troubles.report("config", f"not reloaded, so the old one is still in use: {why}")
-            systemd.notify("READY=1", "STATUS=Running on the old config: the new one was refused.")
+            self.node.faults.report("config", f"not reloaded, so the old one is still in use: {why}")
+            notify("READY=1", "STATUS=Running on the old config: the new one was refused.")
         else:
             self._say_ready("Reloaded")
+
+
+def notify(*lines: str) -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link, suppress(OSError):
+            link.settimeout(0.2)
+            link.sendto("\n".join(lines).encode(), "\0" + address[1:] if address[0] == "@" else address)
+
+
+def feed_watchdog(progress_s: Callable[[], float]) -> None:
+    """From now on, feed it whenever the monotonic time that `progress_s` gives has moved on."""
+    period_s = int(os.environ.get("WATCHDOG_USEC") or 0) / 1e6
+    if not period_s or os.environ.get("WATCHDOG_PID", str(os.getpid())) != str(os.getpid()):
+        return
+
+    def feed() -> None:
+        fed_for_s = 0.0
+        while True:
+            if (reached_s := progress_s()) > fed_for_s:
+                fed_for_s = reached_s
+                notify("WATCHDOG=1")
+            time.sleep(period_s / 6)
+
+    threading.Thread(target=feed, name="watchdog", daemon=True).start()

@@ -3,20 +3,56 @@
 import math
 import threading
 import time
+import zlib
 from abc import ABC, abstractmethod
 from contextlib import closing
 
-from edged.api import Frame, Source, SourceOptions, Unavailable, UserError, without_secrets
-from edged.runtime.freeze import Freeze
-from edged.troubles import SHOWN_S, Troubles
+import cv2
+import numpy as np
 
+from edged.api import Frame, Pixels, Source, SourceOptions, Unavailable, UserError, without_secrets
+from edged.health import SHOWN_S, Faults
+
+_SAMPLES_ACROSS = 160
+_CODEC_RIPPLE = 24
+_REMEMBERED = 1024
 _LONGEST_PAUSE_S = 5
 _MOST_STUCK_READERS = 3
 
 
+class FrozenFrameDetector:
+    """A sensor's noise never repeats exactly, however still the scene.
+
+    An encoder that is fed one picture cycles through a few versions of it between key frames, so a frame is
+    stale if it equals any earlier one, back to the last visible change.
+    """
+
+    def __init__(self) -> None:
+        self._seen: set[int] = set()
+        self._scene: Pixels | None = None
+        self._fresh_s = 0.0
+
+    def stale_for_s(self, frame: Frame) -> float:
+        luma = frame.luma
+        stride = max(1, luma.shape[1] // _SAMPLES_ACROSS)
+        sample = np.ascontiguousarray(luma[::stride, ::stride])
+        scene = self._scene
+        if (
+            scene is None
+            or scene.shape != sample.shape
+            or len(self._seen) >= _REMEMBERED
+            or cv2.norm(scene, sample, cv2.NORM_INF) > _CODEC_RIPPLE
+        ):
+            self._scene, self._seen = sample, set()
+        if (checksum := zlib.crc32(sample.data)) not in self._seen:
+            self._seen.add(checksum)
+            self._fresh_s = frame.monotonic_s
+        return frame.monotonic_s - self._fresh_s
+
+
 class Feed(ABC):
-    def __init__(self, name: str, options: SourceOptions, source: Source, troubles: Troubles) -> None:
-        self._part, self._options, self._source, self._troubles = f"camera {name}", options, source, troubles
+    def __init__(self, name: str, options: SourceOptions, source: Source, faults: Faults) -> None:
+        self._part, self._options, self._source, self._faults = f"camera {name}", options, source, faults
         self.online: bool | None = None
         """None until the first attempt to open it has an outcome."""
         self.ended = self.failed = False
@@ -40,7 +76,7 @@ class Feed(ABC):
         text = (
             str(error) if isinstance(error, Unavailable | UserError) else f"{type(error).__name__}: {error}"
         )
-        self._troubles.report(self._part, without_secrets(text), for_s=for_s)
+        self._faults.report(self._part, without_secrets(text), for_s=for_s)
 
 
 class Recording(Feed):
@@ -66,15 +102,15 @@ class Recording(Feed):
 class Live(Feed):
     """A reader thread keeps the newest frame, and reopens the source for ever."""
 
-    def __init__(self, name: str, options: SourceOptions, source: Source, troubles: Troubles) -> None:
-        super().__init__(name, options, source, troubles)
+    def __init__(self, name: str, options: SourceOptions, source: Source, faults: Faults) -> None:
+        super().__init__(name, options, source, faults)
         self._changed = threading.Condition()
         self._newest: Frame | None = None
         self._waiting: Frame | None = None
         self._readers: list[threading.Thread] = []
         self._reader: threading.Thread | None = None
         self._heard_s = time.monotonic()
-        self._freeze = Freeze()
+        self._frozen = FrozenFrameDetector()
 
     def start(self) -> None:
         self.online = self.online if self._options.continuous else True
@@ -155,7 +191,7 @@ class Live(Feed):
                 if not self._wanted():
                     return
                 self._heard_s = time.monotonic()
-                if not limit_s or self._freeze.stale_for_s(frame) < limit_s:
+                if not limit_s or self._frozen.stale_for_s(frame) < limit_s:
                     self._offer(frame)
                 elif self.online or self._heard_s - opened_s > limit_s:
                     raise Unavailable("its picture is frozen")
@@ -172,7 +208,7 @@ class Live(Feed):
             returned, self.online = not self.online, True
             self._changed.notify_all()
         if returned:
-            self._troubles.clear(self._part)
+            self._faults.clear(self._part)
 
     def _go_offline(self, error: Exception) -> None:
         self._report(error)

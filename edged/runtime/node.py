@@ -4,34 +4,43 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar, cast
 
-from edged.api import Event, Face, SourceOptions, UserError
+from edged.api import FrameResult, Service, SinkOptions, SourceOptions, UserError
+from edged.calibration.store import OUTDATED
 from edged.config import Config
-from edged.gallery import Gallery, Watchlist
-from edged.gallery.database import Damaged
-from edged.gallery.ownership import exclusive
-from edged.mqtt.publisher import Publisher
-from edged.parallel import cores
-from edged.pipeline import CameraPipeline, Step
-from edged.recognition import Evidence, Recogniser, Verdict
-from edged.recognition.calibration import OUTDATED
-from edged.runtime.camera import Camera
+from edged.gallery import Gallery, GalleryIndex
+from edged.health import Faults, Health
+from edged.parallel import cores, every
+from edged.recognition import Index, Recogniser
+from edged.registry import installed
+from edged.runtime.bus import EventBus
+from edged.runtime.camera import Camera, InferenceSlots
 from edged.runtime.feeds import Live, Recording
-from edged.runtime.health import Health
-from edged.runtime.outlets import Outlets
-from edged.runtime.storage import StorageMonitor
-from edged.runtime.tap import Tap
-from edged.runtime.turns import Turns
-from edged.troubles import Troubles
+from edged.runtime.frame_server import FrameServer
+from edged.services.audit import Audit
+from edged.services.context import NodeContext
+from edged.services.door.service import Doors
+from edged.services.fleet.service import Fleet
+from edged.services.history import RecentVisits
+from edged.services.metrics import Metrics
+from edged.services.mqtt.publisher import Publisher
+from edged.services.sinks import SinkQueue
+from edged.services.storage import StorageMonitor
+from edged.storage.database import Damaged
+from edged.storage.files import exclusive
+from edged.visits.pipeline import CameraPipeline
+
+if TYPE_CHECKING:
+    from edged.services.web.service import Web
 
 log = logging.getLogger(__name__)
 
-SERVICES = ("fleet", "door", "web")
+S = TypeVar("S", bound=Service)
+_BROKER_PATIENCE_S = 10
 _TICK_S = 0.25
 UNREADABLE = "(unreadable)"
 """The name in an event that waited in the outbox while the gallery was damaged."""
@@ -43,20 +52,31 @@ class Node:
     def __init__(self, config: Config, *, hang_s: float = 20, trial: bool = False) -> None:
         """A plugin hangs if it takes `hang_s`. A `trial` has only some of the node's real cameras."""
         self.config, self._hang_s, self._trial = config, hang_s, trial
-        self.troubles = Troubles()
-        self.services: dict[str, Any] = {}
-        mqtt = config.mqtt
-        self._publisher = Publisher(config, mqtt, self._name_of, self.troubles) if mqtt else None
-        self.context = config.context(self._publisher.bus if self._publisher else None)
-        self.outlets = Outlets(config, self._publisher, self.troubles)
-        self._eager: dict[str, list[Callable[[str], bool]]] = {name: [] for name in config.camera}
+        self.faults = Faults()
+        self._publisher: Publisher | None = None
+        if config.mqtt:
+            self._publisher = Publisher(
+                config.mqtt,
+                config.node,
+                config.data_dir,
+                config.camera,
+                config.door,
+                self._name_of,
+                self.faults,
+            )
+        self._link = self._publisher.bus if self._publisher else None
+        self.context = config.context(self._link)
+        self.bus = EventBus(self.faults)
+        self._sinks: list[SinkQueue] = []
+        self.doors: Doors | None = None
+        self.web: Web | None = None
         self._cameras = {name: self._camera(name, options) for name, options in config.camera.items()}
         self.recogniser = Recogniser(config, self.context)
         self.gallery = Gallery(config.data_dir, required=False)
-        self.storage = StorageMonitor(self.gallery, self.troubles)
-        self.watchlist = Watchlist(self.gallery, self.recogniser)
+        self.storage = StorageMonitor(self.gallery, self.faults)
+        self.gallery_index = GalleryIndex(self.gallery, self.recogniser)
         self._refresh(within_s=2)
-        self._turns = Turns(cores())
+        self._slots = InferenceSlots(cores())
         self._closing = threading.Event()
         self._undo = ExitStack()
         self._undo.callback(self.gallery.close)
@@ -91,36 +111,28 @@ class Node:
         if not cameras:
             self._closing.wait(timeout_s)
             return False
-        while not self.outlets.drained(max(camera.progress_s for camera in cameras)):
+        while not self._drained(max(camera.progress_s for camera in cameras)):
             if time.monotonic() > deadline_s:
                 return False
             time.sleep(0.01)
         return True
 
-    def publish(self, event: Event) -> None:
-        """Send a camera's or a door's event to the broker, the sinks and the listeners."""
-        self.outlets.event(event)
+    def _drained(self, since_s: float) -> bool:
+        """Whether all has gone out that is going to, given that nothing new came after `since_s`."""
+        if not all(sink.idle or sink.stuck for sink in self._sinks):
+            return False
+        if not self._publisher or not (outbox := self._publisher.outbox):
+            return True
+        return time.monotonic() - max(since_s, outbox.moved_s) > _BROKER_PATIENCE_S
 
-    def listen(self, callback: Callable[[Event], None]) -> Callable[[], None]:
-        """Hear every event, until the returned function is called."""
-        return self.outlets.listen(callback)
-
-    def observe(self, callback: Callable[[str, Step], None]) -> Callable[[], None]:
-        """See every step, in its camera's thread, until the returned function is called."""
-        return self.outlets.observe(callback)
-
-    def set_eager(self, camera: str, eager: Callable[[str], bool]) -> None:
-        """This camera goes first, and keeps looking at a named visit while any `eager(visit id)` holds."""
-        self._eager[camera].append(eager)
-
-    def newest(self, camera: str) -> Step | None:
+    def newest(self, camera: str) -> FrameResult | None:
         return self._cameras[camera].newest
 
     @property
     def failed(self) -> bool:
         """Whether any part of a recording went unexamined, or a sink lost its events."""
-        cameras = self._cameras.values()
-        return self.outlets.sink_failed or any(camera.failed or camera.feed.failed for camera in cameras)
+        lost = any(sink.dropped or sink.stuck for sink in self._sinks)
+        return lost or any(camera.failed or camera.feed.failed for camera in self._cameras.values())
 
     @property
     def progress_s(self) -> float:
@@ -133,12 +145,13 @@ class Node:
         return Health(
             node=self.config.node,
             uptime_s=time.monotonic() - self._began_s,
-            people=len(self.watchlist.index.people),
+            people=len(self.gallery_index.index.people),
             broker=publisher.bus.ready.is_set() if publisher else None,
             outbox=len(publisher.outbox) if publisher else 0,
-            dropped=self.outlets.dropped,
+            dropped=sum(sink.dropped for sink in self._sinks)
+            + (publisher.outbox.dropped if publisher else 0),
             cameras={name: camera.health() for name, camera in self._cameras.items()},
-            troubles=self.troubles.current(),
+            troubles=self.faults.current(),
         )
 
     def _name_of(self, person_id: str) -> str | None:
@@ -153,11 +166,12 @@ class Node:
             source = options.build(self.context)
         except UserError as error:
             raise UserError(f"camera.{name}: {error}") from None
-        eager = self._eager[name]
+        at_a_door = any(door.camera == name for door in self.config.door.values())
 
-        def judge(face: Face, evidence: Evidence) -> Verdict:
-            with self._turns.take(urgent=bool(eager)):
-                return self.watchlist.judge(face, evidence)
+        @contextmanager
+        def index() -> Iterator[Index]:
+            with self._slots.take(urgent=at_a_door):
+                yield self.gallery_index.index
 
         def build() -> CameraPipeline:
             return CameraPipeline(
@@ -165,20 +179,18 @@ class Node:
                 camera=name,
                 source=options,
                 visits=self.config.visit,
-                detector=self.recogniser.detector(),
-                judge=judge,
-                matchers=list(self.config.matcher),
-                eager=lambda visit: any(wants(visit) for wants in eager),
+                recogniser=self.recogniser,
+                index=index,
+                full_rate=partial(self.bus.wants_full_rate, name),
             )
 
         return Camera(
             name,
             options,
-            (Live if options.live else Recording)(name, options, source, self.troubles),
+            (Live if options.live else Recording)(name, options, source, self.faults),
             build=build,
-            on_step=partial(self.outlets.step, name),
-            on_event=self.publish,
-            troubles=self.troubles,
+            bus=self.bus,
+            faults=self.faults,
             hang_s=self._hang_s,
         )
 
@@ -190,41 +202,91 @@ class Node:
         for warning in self.recogniser.warnings:
             log.warning("%s", warning)
         if self.recogniser.fusion.outdated:
-            self.troubles.report("calibration", OUTDATED)
-        if publisher:
-            undo.callback(publisher.close)
-            publisher.start(forget_other_cameras=not self._trial)
-        undo.callback(self.outlets.close, within_s=0.7)
-        self.outlets.start(self.context, self._hang_s)
-        if config.metrics:
-            undo.callback(import_module("edged.runtime.metrics").serve(self, config.metrics))
+            self.faults.report("calibration", OUTDATED)
+        self._start_outputs()
         if not all(options.live for options in config.camera.values()):
             # A recording waits for nobody, so be ready for its first frame.
             self._refresh()
             if publisher:
                 publisher.bus.tried.wait(5)
         threading.Thread(target=self._follow_gallery, name="gallery", daemon=True).start()
-        for name in SERVICES:
-            if getattr(config, name):
-                self.services[name] = import_module(f"edged.{name}.service").start(self)
-                undo.callback(self._close_service, name)
+        self._start_services()
         self.storage.start()
         undo.callback(self.storage.close)
         feeds = {name: camera.feed for name, camera in self._cameras.items()}
-        undo.callback(Tap(config, {n: feed for n, feed in feeds.items() if isinstance(feed, Live)}).close)
+        undo.callback(
+            FrameServer(config, {n: feed for n, feed in feeds.items() if isinstance(feed, Live)}).close
+        )
         undo.callback(self._stop_cameras)
         for feed in feeds.values():
             feed.start()
         self._tell_broker()
         for camera in self._cameras.values():
             camera.start()
-        supervisor = threading.Thread(target=self._supervise, name="supervisor", daemon=True)
-        supervisor.start()
-        undo.callback(supervisor.join, 0.2)
+        undo.callback(every(_TICK_S, self._supervise, "supervisor"))
 
-    def _close_service(self, name: str) -> None:
-        with self.troubles.contained(name):
-            self.services[name].close()
+    def _start_outputs(self) -> None:
+        """MQTT subscribes first, so that whatever a sink has shown is safe in the outbox."""
+        config, sinks = self.config, self.config.sink
+        if self._publisher:
+            self._add("mqtt", self._publisher).start(forget_other_cameras=not self._trial)
+        elif not sinks and (default := installed().default(SinkOptions.kind)):
+            sinks = {default.use: cast(SinkOptions, default())}
+        recordings = {name for name, camera in config.camera.items() if not camera.live}
+        self._undo.callback(self._flush, within_s=0.7)
+        for name, options in sinks.items():
+            queue = SinkQueue(name, options.build(self.context), self.faults, self._hang_s, recordings)
+            self._sinks.append(self._add(f"sink {name}", queue))
+
+    def _flush(self, within_s: float) -> None:
+        deadline_s = time.monotonic() + within_s
+        if self._publisher:
+            self._publisher.flush(within_s)
+        for sink in self._sinks:
+            sink.join(max(0.05, deadline_s - time.monotonic()))
+
+    def _start_services(self) -> None:
+        """A service's needs are its arguments, so the type checker keeps them in order."""
+        config = self.config
+        node = NodeContext(
+            name=config.node,
+            data_dir=config.data_dir,
+            cameras=config.camera,
+            stages=self.context,
+            gallery=self.gallery,
+            gallery_index=self.gallery_index,
+            recogniser=self.recogniser,
+            storage=self.storage,
+            faults=self.faults,
+            publish=self.bus.event,
+            health=self.health,
+            newest=self.newest,
+        )
+        if config.metrics:
+            self._add("metrics", Metrics(node, config.metrics, self.bus.counts))
+        self.fleet = self._add("fleet sync", Fleet(node, config.fleet, self._link))
+        if config.door or config.web:
+            audit = self._add("audit", Audit(node, config.audit)).log
+        if config.door:
+            doors = Doors(node, config.door, config.liveness, config.visit.unknown_after_s, audit, self.fleet)
+            self.doors = self._add("doors", doors)
+        if config.web:
+            from edged.services.web.service import Web  # It needs an extra, and is slow to import.
+
+            keep_s, watched = config.web.keep_unknown_h * 3600, self.doors.doors if self.doors else {}
+            visits = self._add("history", RecentVisits(node, keep_s, watched.values()))
+            self.web = self._add("console", Web(node, config.web, watched, audit, visits, self.fleet))
+        for name, options in config.service.items():
+            self._add(f"service {name}", options.build(self.context))
+
+    def _add(self, name: str, service: S) -> S:
+        def close() -> None:
+            with self.faults.contained(name):
+                service.close()
+
+        self._undo.callback(close)
+        self.bus.subscribe(name, service)
+        return service
 
     def _stop_cameras(self) -> None:
         deadline_s = time.monotonic() + 0.8
@@ -239,28 +301,28 @@ class Node:
 
     def _refresh(self, within_s: float | None = None) -> None:
         try:
-            self.watchlist.refresh(within_s)
+            self.gallery_index.refresh(within_s)
         except Damaged:  # Whoever it was, they may have been removed since. The storage monitor reports it.
-            self.watchlist.clear()
+            self.gallery_index.clear()
 
     def _follow_gallery(self) -> None:
-        while not self._closing.wait(0 if self.watchlist.behind else _TICK_S):
+        while not self._closing.wait(0 if self.gallery_index.behind else _TICK_S):
             try:
                 self._refresh(within_s=0.5)
             except Exception as error:  # noqa: BLE001 - the last good index serves meanwhile
                 if not self._closing.wait(1):
-                    self.troubles.report("gallery", f"cannot follow its changes: {error}", for_s=5)
+                    self.faults.report("gallery", f"cannot follow its changes: {error}", for_s=5)
             self._refreshed_s = time.monotonic()
 
     def _supervise(self) -> None:
-        while not self._closing.wait(_TICK_S):
-            with self.troubles.contained("supervisor"):
-                for camera in self._cameras.values():
-                    camera.check()
-                self.outlets.check()
-                if time.monotonic() - self._refreshed_s > self._hang_s:
-                    self.troubles.report("gallery", "a plugin hangs while making a template", for_s=1)
-                self._tell_broker()
+        with self.faults.contained("supervisor"):
+            for camera in self._cameras.values():
+                camera.check()
+            for sink in self._sinks:
+                sink.check()
+            if time.monotonic() - self._refreshed_s > self._hang_s:
+                self.faults.report("gallery", "a plugin hangs while making a template", for_s=1)
+            self._tell_broker()
 
     def _tell_broker(self) -> None:
         if publisher := self._publisher:

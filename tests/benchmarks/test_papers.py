@@ -41,7 +41,7 @@ def test_replayed_scores_give_the_recognisers_own_verdicts(tmp_path, matchers):
     enrolled, probes = photos[1:4], [photos[0], photos[5]]
     index = real.index(by_person(enrolled))
     for probe, replayed in zip(probes, Replay(taken, probes, photos).verdicts(enrolled, probes), strict=True):
-        expected = real.recogniser.judge(real.probe(probe), index)
+        expected = real.recogniser.identify(real.probe(probe), index)
         assert (replayed.person, replayed.threshold) == (expected.person, expected.threshold)
         assert replayed.scores == pytest.approx(expected.scores, abs=0.03)
 

@@ -1,12 +1,13 @@
 import pytest
 
-from edged.recognition.calibration import OUTDATED, SHIPPED, Calibration
-from tests.gallery.conftest import Site
+from edged.calibration.store import OUTDATED, Calibration
+from edged_plugins.matchers import CALIBRATION
+from support.nodes import NodeFolder
 
 
 @pytest.fixture
 def site(tmp_path, faces):
-    site = Site(tmp_path, faces)
+    site = NodeFolder(tmp_path, faces)
     for person in faces.people[3:]:
         for number in (1, 2, 3, 4):
             site.photo(person, number, f"people/{person}/{number}.png")
@@ -28,7 +29,7 @@ def test_a_changed_option_names_nobody_until_it_is_calibrated(site):
 def test_a_few_people_cannot_relax_what_ships(site):
     assert site("calibrate", site.folder / "people").status == 0
     ((key, own),) = Calibration.read(site.data / "calibration.json").fits.items()
-    shipped = Calibration.read(SHIPPED).fits[key]
+    shipped = Calibration.read(CALIBRATION).fits[key]
     assert all(mine >= theirs for mine, theirs in zip(own.knots, shipped.knots, strict=True))
 
 

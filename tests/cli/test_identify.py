@@ -4,13 +4,13 @@ import sys
 
 import pytest
 
-from tests.gallery.conftest import Site
+from support.nodes import NodeFolder
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, faces):
     """The built-in classic profile, with Ada enrolled."""
-    site = Site(tmp_path_factory.mktemp("identify"), faces)
+    site = NodeFolder(tmp_path_factory.mktemp("identify"), faces)
     site.config.write_text("")
     assert site("enroll", "Ada", *(site.photo("s5", n) for n in (1, 2, 3))).status == 0
     return site

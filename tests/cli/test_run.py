@@ -15,8 +15,8 @@ import psutil
 import pytest
 
 from edged.gallery import Gallery
-from tests.scenes import STRANGER, configured, enrol, huge_jpeg, jpeg, said, view, visit
-from tests.servers import (
+from support.scenes import STRANGER, configured, enrol, huge_jpeg, jpeg, said, view, visit
+from support.servers import (
     Broker,
     Daemon,
     HttpCamera,
@@ -32,17 +32,18 @@ from tests.servers import (
 STATUS = "edged/porch/status"
 ECHOING_NODE = """
 import dataclasses, pathlib, sys, time
-from edged.api import new_id
+from edged.api import Service, new_id
 from edged.config import load_config
 from edged.runtime import Node
 
-def echo(camera, step):
-    for event in step.events * 50:
-        node.publish(dataclasses.replace(event, id=new_id()))
-        time.sleep(0.002)
+class Echo(Service):
+    def on_frame(self, result):
+        for event in result.events * 50:
+            node.bus.event(dataclasses.replace(event, id=new_id()))
+            time.sleep(0.002)
 
 node = Node(load_config(pathlib.Path(sys.argv[1])))
-node.observe(echo)
+node.bus.subscribe("echo", Echo())
 with node:
     node.wait()
 """

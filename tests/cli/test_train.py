@@ -1,11 +1,11 @@
 import pytest
 
-from tests.gallery.site import Site
+from support.nodes import NodeFolder
 
 
 @pytest.fixture
 def site(tmp_path, faces):
-    site = Site(tmp_path, faces)
+    site = NodeFolder(tmp_path, faces)
     site.config.write_text("")
     for person in faces.people[3:]:
         for number in (1, 2, 3, 4):
@@ -48,7 +48,7 @@ def test_an_existing_file_is_kept(site):
     [("ps", "needs 5 people"), ("asift", "nothing to train"), ("sface", "no [matcher.sface]")],
 )
 def test_what_cannot_be_trained_is_refused(tmp_path, faces, matcher, message):
-    site = Site(tmp_path, faces)
+    site = NodeFolder(tmp_path, faces)
     site.config.write_text("")
     site.photo("s5", 1, "people/s5/1.png")
     ran = site("train", matcher, site.folder / "people", "-o", tmp_path / "out.npz")

@@ -9,7 +9,7 @@ import pytest
 
 from edged.api import UserError
 from edged.demo.show import run_demo
-from tests.servers import write_video
+from support.servers import write_video
 
 DEMO = shlex.join([sys.executable, "-m", "edged", "demo", "--dir", "Zoë's demo"])
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.servers import MOSQUITTO, Broker
+from support.servers import MOSQUITTO, Broker
 
 SHIPPED = Path(__file__).parents[2] / "deploy/mosquitto"
 

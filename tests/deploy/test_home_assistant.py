@@ -15,8 +15,8 @@ import cv2
 import pytest
 
 from edged.api import Box, Event, Identity
-from edged.mqtt.topics import encoded
-from tests.servers import Daemon, Subscriber, free_port, until
+from edged.services.mqtt.options import encoded
+from support.servers import Daemon, Subscriber, free_port, until
 
 PYTHON = os.environ.get("EDGED_HASS_PYTHON")
 pytestmark = [
@@ -143,10 +143,10 @@ def test_the_phone_hears_of_each_fresh_event_once(hass, config, shipped_broker):
 
         def send(*events):
             for one in events:
-                node.publish("edged/porch/front/event", encoded(one.payload()))
+                node.bus.event("edged/porch/front/event", encoded(one.payload()))
 
         def go(status):
-            node.publish("edged/porch/status", status, retain=True)
+            node.bus.event("edged/porch/status", status, retain=True)
             until(lambda: (hass.state(VISIT) == "unavailable") == (status == "offline"))
 
         go("online")

@@ -4,14 +4,13 @@ from contextlib import ExitStack
 import pytest
 
 from edged.config import load_config
-from edged.config.mqtt import MqttOptions
 from edged.errors import Unavailable, UserError
-from edged.mqtt.connection import guest_connection
-from edged.mqtt.discovery import config_topic
-from edged.mqtt.topics import Topics
 from edged.runtime import Node
-from tests.gallery.site import Site
-from tests.servers import Subscriber, until
+from edged.services.mqtt.connection import guest_connection
+from edged.services.mqtt.discovery import config_topic
+from edged.services.mqtt.options import MqttOptions, Topics
+from support.nodes import NodeFolder
+from support.servers import Subscriber, until
 
 ACCOUNTS = OFFICE, PORCH, HOME = "office", "porch", "homeassistant"
 # Topic: (who may write, who may read). The last one marks the end of what each account hears.
@@ -53,7 +52,7 @@ def test_each_account_writes_and_hears_only_what_is_its_own(shipped_broker):
 
 
 def test_a_fleet_works_within_the_acl(shipped_broker, tmp_path, faces):
-    office, porch = sites = [Site(tmp_path / name, faces) for name in (OFFICE, PORCH)]
+    office, porch = sites = [NodeFolder(tmp_path / name, faces) for name in (OFFICE, PORCH)]
     for name, site in zip((OFFICE, PORCH), sites, strict=True):
         login = f'username = "{name}"\npassword = "secret"\n'
         site.config.write_text(f'node = "{name}"\n[matcher.asift]\n{shipped_broker.table}{login}')

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import pytest
 
-from tests.servers import until
+from support.servers import until
 
 TEMPLATE = os.environ.get("EDGED_TEST_ROOT")
 pytestmark = [

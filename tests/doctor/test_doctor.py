@@ -12,15 +12,14 @@ from typer.testing import CliRunner
 from edged.cli import build_app
 from edged.config import load_config
 from edged.doctor import examine
-from edged.doctor.broker import check_broker
 from edged.doctor.cameras import check_cameras
-from edged.doctor.framing import Shot, appraise, best_shot
-from edged.doctor.machine import check_clock, check_disk, file_system
+from edged.doctor.framing import SampleFrame, appraise, best_frame
+from edged.doctor.machine import check_broker, check_clock, check_disk, file_system
 from edged.doctor.permissions import check_permissions
 from edged.recognition import Recogniser
 from edged.runtime import Node
-from tests.scenes import Scripted, Stage, configured, enrol, jpeg, view
-from tests.servers import Broker, HttpCamera, free_port, needs_mosquitto, until
+from support.scenes import Scripted, ScriptedView, configured, enrol, jpeg, view
+from support.servers import Broker, HttpCamera, free_port, needs_mosquitto, until
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
@@ -92,7 +91,7 @@ def test_a_damaged_calibration_fails(tmp_path):
 
 
 def test_a_camera_that_the_daemon_holds_is_not_opened_again(tmp_path, recogniser):
-    stage = Stage("Ada")
+    stage = ScriptedView("Ada")
     config = configured(tmp_path, camera={"front": Scripted(script=stage)})
     with Node(config) as node:
         until(lambda: node.newest("front"))
@@ -124,7 +123,7 @@ def test_advice_on_the_picture(tmp_path, recogniser, faces, scene, options, expe
         "large": faces.frame("s5", 1, (900, 500), 4, np.full((1080, 1920, 3), 45, np.uint8)),
     }[scene]
     source = configured(tmp_path, camera={"c": {"url": "rtsp://127.0.0.1/main", **options}}).camera["c"]
-    found = appraise("c", best_shot([Shot(bgr)], recogniser, source), source, recogniser, fps=15)
+    found = appraise("c", best_frame([SampleFrame(bgr)], recogniser, source), source, recogniser, fps=15)
     (said,) = [f"{finding.text} {finding.fix}" for finding in found if finding.level == "advice"]
     assert expected in said
 

@@ -6,11 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from edged.api import Identity
-from edged.evaluation.figures import Figure, bar_for, cmc, figures, misses, trade_off
+from edged.api import Candidate, Identity, Verdict
+from edged.evaluation.figures import RateWithInterval, cmc, figures, misses, threshold_at_fpir, trade_off
 from edged.evaluation.samples import Sample
 from edged.evaluation.trials import Trial
-from edged.recognition import Candidate, Verdict
 
 
 def verdict(person, score, refusal=None):
@@ -50,27 +49,35 @@ def test_each_outcome_is_counted_where_it_belongs():
 def test_the_bar_is_the_lowest_that_keeps_strangers_within_their_share(scores):
     trials = [trial(own=own, stranger=stranger) for own, stranger in scores]
     own, strangers = np.transpose(scores)
-    bar = bar_for(trials, 0.1)
+    bar = threshold_at_fpir(trials, 0.1)
     assert (strangers > bar).mean() <= 0.1 < (strangers >= bar).mean()
     missed = ((own <= bar) | (own <= strangers)).mean()
     assert misses(trials, bar).rate.share == missed == trade_off(trials)[1][len(trials) // 10]
 
 
 def test_too_few_strangers_give_no_bar():
-    assert bar_for([trial()] * 99 + [UNDETECTED], 0.01) is None
-    assert bar_for([trial()] * 100, 0.01) == 1
+    assert threshold_at_fpir([trial()] * 99 + [UNDETECTED], 0.01) is None
+    assert threshold_at_fpir([trial()] * 100, 0.01) == 1
 
 
 def test_one_photo_each_gives_the_exact_binomial_interval():
-    figure = Figure.of((trial(str(number)), number < 7) for number in range(20))
+    figure = RateWithInterval.of((trial(str(number)), number < 7) for number in range(20))
     assert figure.interval == pytest.approx(tuple(binomtest(7, 20).proportion_ci()))
 
 
 @pytest.mark.parametrize("hits", [0, 7])
 def test_repeating_every_photo_does_not_narrow_the_interval(hits):
     outcomes = [(trial(str(number)), number < hits) for number in range(20)]
-    assert Figure.of(outcomes * 10).interval == pytest.approx(Figure.of(outcomes).interval)
+    assert RateWithInterval.of(outcomes * 10).interval == pytest.approx(
+        RateWithInterval.of(outcomes).interval
+    )
 
 
 def test_no_trials_give_no_rate():
-    assert Figure.of([]).payload() == {"count": 0, "of": 0, "people": 0, "rate": None, "interval": [0, 1]}
+    assert RateWithInterval.of([]).payload() == {
+        "count": 0,
+        "of": 0,
+        "people": 0,
+        "rate": None,
+        "interval": [0, 1],
+    }

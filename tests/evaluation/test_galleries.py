@@ -3,7 +3,7 @@ import pytest
 
 from edged.api import Identity
 from edged.config import parse_config
-from edged.evaluation.galleries import Everyone, Without
+from edged.evaluation.trials import Everyone, Without
 from edged.recognition import Recogniser, Subject
 from edged.testing import sample_face
 
@@ -20,7 +20,7 @@ def test_leaving_someone_out_scores_as_if_they_had_never_been_enrolled(tmp_path,
     def load(stage, keys):
         return [faces[key].once(stage.name, lambda key=key: stage.matcher.enrol(faces[key])) for key in keys]
 
-    everyone = Everyone(recogniser.stages, people, load)
+    everyone = Everyone(recogniser.index(people, load))
     for person in people:
         probe = sample_face(person.identity.id, 4)
         recogniser.scores(probe, everyone)

@@ -3,8 +3,7 @@ from pathlib import Path
 import pytest
 
 from edged.api import UserError
-from edged.evaluation.label_table import read_label_table
-from edged.evaluation.labels import labels_for, natural
+from edged.evaluation.labels import labels_for, natural, read_label_table
 from edged.evaluation.samples import Sample
 from edged.evaluation.trials import Split
 

@@ -15,15 +15,17 @@ from pathlib import Path
 from edged import samples
 from edged.api import Box, Face
 from edged.config import load_config
-from edged.gallery import Applicant, Enroller, Gallery, Shot, Watchlist
+from edged.enrolment.enroller import Enroller, EnrolmentRequest
+from edged.enrolment.images import InputImage
+from edged.gallery import Gallery, GalleryIndex
 from edged.recognition import Recogniser
 
 config = load_config(Path(sys.argv[1]))
 gallery = Gallery(config.data_dir)
-enroller = Enroller(Watchlist(gallery, Recogniser(config, config.context())))
-shots = [Shot("", Face(samples.photo("s5", n), Box(5, 20, 82, 82))) for n in (1, 2, 3)]
+enroller = Enroller(GalleryIndex(gallery, Recogniser(config, config.context())))
+shots = [InputImage("", Face(samples.photo("s5", n), Box(5, 20, 82, 82))) for n in (1, 2, 3)]
 for number in range(10**6):
-    enroller.enrol(Applicant(f"Person<{sys.argv[2]}-{number}>", shots), force=True)
+    enroller.enrol(EnrolmentRequest(f"Person<{sys.argv[2]}-{number}>", shots), force=True)
     print("stored", f"Person<{sys.argv[2]}-{number}>", flush=True)
     for person in gallery.people()[:-3]:
         gallery.remove(person.id)

@@ -15,9 +15,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from edged.api import UserError
-from edged.cli.commands.people import set_details
-from edged.gallery import Gallery, parse_expiry
-from edged.gallery.expiry import written_expiry
+from edged.cli.people import set_details
+from edged.enrolment.expiry import parse_expiry, written_expiry
+from edged.gallery import Gallery
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_an_import_does_not_merge_two_people_who_share_only_a_name(edged, elsewh
     assert [person["photos"] for person in elsewhere.people()] == [1]
 
 
-FORMAT_1 = Path(__file__).with_name("format1")
+FORMAT_1 = Path(__file__).parents[1] / "format1"
 """Written by the first release, from the bundled faces. Never write these files again."""
 
 
@@ -126,7 +126,7 @@ def test_a_bad_export_is_refused_with_the_reason(edged, reason):
 
 CAPPED = """
 import re, resource
-import edged.gallery.roster, edged.gallery.transfer, bs4
+import edged.enrolment.roster, edged.enrolment.transfer, bs4
 from edged.cli import main
 size = int(re.search(r"VmData:\\s+(\\d+)", open("/proc/self/status").read())[1]) * 1024 + 200 * 2**20
 resource.setrlimit(resource.RLIMIT_DATA, (size, size))

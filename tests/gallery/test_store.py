@@ -12,8 +12,8 @@ import pytest
 
 from edged.api import UserError
 from edged.gallery import Gallery
-from edged.gallery.ownership import hand_over
 from edged.gallery.templates import KEPT_FINGERPRINTS, pack, unpack
+from edged.storage.files import hand_over
 from tests.gallery.crops import crop
 
 

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
+from edged.api import assess
 from edged.config import parse_config
-from edged.recognition import Recogniser, assess
+from edged.recognition import Recogniser
 
 
 @pytest.fixture(scope="module")

@@ -10,13 +10,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edged.api import Face, Identity, Matcher, MatcherOptions, UserError, hookimpl
+from edged.api import Face, Identity, Matcher, MatcherOptions, Quality, UserError, hookimpl
+from edged.calibration.curve import LEVELS
+from edged.calibration.store import Calibration, Fit
 from edged.config import parse_config
-from edged.recognition import Evidence, Quality, Recogniser, Subject
-from edged.recognition.calibration import Calibration, Fit
-from edged.recognition.curve import LEVELS
+from edged.recognition import Recogniser, Subject
 from edged.recognition.recogniser import stage_fingerprint
 from edged.registry import Registry
+from edged.visits.evidence import Evidence
+from edged_plugins.matchers.ps import PsOptions
 
 
 class Dictated(Matcher):
@@ -78,7 +80,7 @@ def face(refusal=None, **scores):
 
 
 def verdict_of(recogniser, people, **scores):
-    return recogniser.judge(face(**scores), index_of(recogniser, people))
+    return recogniser.identify(face(**scores), index_of(recogniser, people))
 
 
 def test_the_threshold_follows_the_rate_and_the_size_of_the_gallery():
@@ -161,18 +163,19 @@ def test_after_any_changes_each_person_gets_their_own_score(changes):
 
 
 def test_lingering_does_not_turn_a_near_miss_into_a_name():
-    recogniser, evidence = recogniser_of({"a": 5}), Evidence()
+    evidence = Evidence(recogniser := recogniser_of({"a": 5}))
     index = index_of(recogniser, 1)
-    thresholds = [recogniser.judge(face(a=[1]), index, evidence).threshold for _ in range(100)]
+    thresholds = [evidence.identify(face(a=[1]), index).threshold for _ in range(100)]
     assert thresholds == sorted(set(thresholds))
-    assert recogniser.judge(face(a=[thresholds[0] + 2]), index, evidence).person is None
+    assert evidence.identify(face(a=[thresholds[0] + 2]), index).person is None
 
 
 def test_a_visit_forgets_someone_who_is_removed_and_follows_a_rename():
-    recogniser, evidence = recogniser_of({"a": 5}), Evidence(person=Identity("p0", "old name"))
-    recogniser.judge(face(a=[9, 0]), index_of(recogniser, 2), evidence)
+    evidence = Evidence(recogniser := recogniser_of({"a": 5}))
+    evidence.person = Identity("p0", "old name")
+    evidence.identify(face(a=[9, 0]), index_of(recogniser, 2))
     assert evidence.person.name == "p0"
-    verdict = recogniser.judge(face(a=[9, 0]), index_of(recogniser, {"p1": [1]}), evidence)
+    verdict = evidence.identify(face(a=[9, 0]), index_of(recogniser, {"p1": [1]}))
     assert evidence.person is verdict.person is None
     assert replace(verdict, candidates=()).reason == "nobody to compare with"
 
@@ -180,4 +183,4 @@ def test_a_visit_forgets_someone_who_is_removed_and_follows_a_rename():
 def test_a_calibration_from_a_newer_release_is_refused(tmp_path):
     (tmp_path / "calibration.json").write_text('{"format": 2}')
     with pytest.raises(UserError, match="newer edged"):
-        Calibration.for_site(tmp_path)
+        Calibration.for_site(tmp_path, [PsOptions()])

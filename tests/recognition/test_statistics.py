@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edged.recognition.curve import fit_curve
+from edged.calibration.curve import fit_curve
 from edged.recognition.decision import threshold, visit_share
 from edged.recognition.fusion import any_correlation
 

@@ -7,21 +7,20 @@ import numpy as np
 import pytest
 
 from edged.api import Frame, Unavailable
-from edged.runtime.feeds import Live
-from edged.runtime.freeze import Freeze
-from edged.troubles import Troubles
+from edged.health import Faults
+from edged.runtime.feeds import FrozenFrameDetector, Live
 from edged_plugins.sources.file import FileOptions
-from tests.scenes import Scripted, Stage, view
-from tests.servers import until, write_video
+from support.scenes import Scripted, ScriptedView, view
+from support.servers import until, write_video
 
 
 @contextmanager
 def live(script, **options):
-    source, troubles = Scripted(script=script, **options), Troubles()
-    feed = Live("front", source, source, troubles)
+    source, faults = Scripted(script=script, **options), Faults()
+    feed = Live("front", source, source, faults)
     feed.start()
     try:
-        yield feed, troubles
+        yield feed, faults
     finally:
         feed.close()
 
@@ -48,12 +47,12 @@ def test_a_repeated_picture_is_offline_and_reopened_until_it_moves_again():
             yield Frame(view() if moving.is_set() else stuck, time.monotonic(), index)
             time.sleep(0.01)
 
-    with live(script, frozen_after_s=0.1) as (feed, troubles):
+    with live(script, frozen_after_s=0.1) as (feed, faults):
         until(lambda: len(opened) >= 3)
         assert (feed.online, feed.outages) == (False, 1)
-        assert troubles.current() == {"camera front": "its picture is frozen"}
+        assert faults.current() == {"camera front": "its picture is frozen"}
         moving.set()
-        until(lambda: feed.online and not troubles.current())
+        until(lambda: feed.online and not faults.current())
 
 
 def test_a_dead_camera_is_retried_ever_more_slowly_and_its_password_is_not_logged(caplog):
@@ -73,7 +72,7 @@ def test_a_dead_camera_is_retried_ever_more_slowly_and_its_password_is_not_logge
 
 
 def test_a_driver_that_blocks_for_good_is_reported_and_replaced():
-    stage, done = Stage(), threading.Event()
+    stage, done = ScriptedView(), threading.Event()
 
     def script():
         frames = stage()
@@ -83,16 +82,16 @@ def test_a_driver_that_blocks_for_good_is_reported_and_replaced():
             raise Unavailable("far too late")
         yield from frames
 
-    with live(script, timeout_s=0.22) as (feed, troubles):
+    with live(script, timeout_s=0.22) as (feed, faults):
         until(lambda: feed.check() or feed.outages)
         until(lambda: feed.check() or feed.frames > 2)
         done.set()
         until(lambda: feed.frames > 5)
-        assert feed.online and not troubles.current()
+        assert feed.online and not faults.current()
 
 
 def longest_staleness_s(frames):
-    freeze = Freeze()
+    freeze = FrozenFrameDetector()
     return max(freeze.stale_for_s(frame) for frame in frames)
 
 

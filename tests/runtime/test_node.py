@@ -8,35 +8,36 @@ import cv2
 import pytest
 
 from edged.api import UserError
+from edged.calibration.curve import LEVELS
+from edged.calibration.store import OUTDATED, SITE_FILE, Calibration, Fit
 from edged.gallery import Gallery
-from edged.recognition.calibration import OUTDATED, SITE_FILE, Calibration, Fit
-from edged.recognition.curve import LEVELS
 from edged.runtime import Node
-from edged.runtime.tap import camera_frames, daemon_is_running
-from tests.scenes import (
+from edged.runtime.frame_server import camera_frames, daemon_is_running
+from support.scenes import (
     STRANGER,
     Scripted,
-    Stage,
+    ScriptedView,
     configured,
     detector_that,
     enrol,
     said,
     sink_that,
+    subscribe,
     view,
     visit,
 )
-from tests.servers import free_port, until, write_video
+from support.servers import free_port, until, write_video
 
 
 def heard_by(node):
     events = []
-    node.listen(events.append)
+    subscribe(node, events.append)
     return events
 
 
 def test_several_cameras_work_at_once_though_one_is_dead_at_boot(tmp_path):
     cameras = {"dead": {"url": f"rtsp://127.0.0.1:{free_port()}/"}}
-    cameras |= {who: Scripted(script=Stage(who)) for who in ("Ada", "Ben", STRANGER)}
+    cameras |= {who: Scripted(script=ScriptedView(who)) for who in ("Ada", "Ben", STRANGER)}
     config = configured(tmp_path, camera=cameras, visit={"unknown_after_s": 0.3})
     for name in ("Ada", "Ben"):
         enrol(config, name)
@@ -53,7 +54,7 @@ def test_several_cameras_work_at_once_though_one_is_dead_at_boot(tmp_path):
 
 
 def test_a_running_node_follows_the_gallery(tmp_path):
-    config = configured(tmp_path, camera={"front": Scripted(script=(stage := Stage()))})
+    config = configured(tmp_path, camera={"front": Scripted(script=(stage := ScriptedView()))})
     with Node(config) as node:
         events = heard_by(node)
         ada = enrol(config, "Ada")
@@ -72,7 +73,7 @@ def test_a_running_node_follows_the_gallery(tmp_path):
 
 
 def test_health_tells_of_a_calibration_from_another_version(tmp_path):
-    config = configured(tmp_path, camera={"front": Scripted(script=Stage())})
+    config = configured(tmp_path, camera={"front": Scripted(script=ScriptedView())})
     with Node(config) as node:
         assert "calibration" not in node.health().troubles
         older = node.recogniser.stages[0].fingerprint[:-12] + "0" * 12
@@ -104,7 +105,7 @@ def test_a_faulty_detector_is_reported_and_recognition_comes_back(tmp_path, faul
             return done.wait() if fault == "hangs" else 1 / 0
         return None
 
-    cameras = {"front": Scripted(script=(stage := Stage()))}
+    cameras = {"front": Scripted(script=(stage := ScriptedView()))}
     config = configured(tmp_path, camera=cameras, detector=detector_that(misbehave))
     enrol(config, "Ada")
     with Node(config, hang_s=1.5) as node:
@@ -118,7 +119,7 @@ def test_a_faulty_detector_is_reported_and_recognition_comes_back(tmp_path, faul
 
 
 def test_a_pipeline_that_hangs_again_and_again_shows_no_progress_and_the_node_still_closes(tmp_path):
-    done, cameras = threading.Event(), {"front": Scripted(script=Stage("Ada"))}
+    done, cameras = threading.Event(), {"front": Scripted(script=ScriptedView("Ada"))}
     stuck = []
     config = configured(
         tmp_path, camera=cameras, detector=detector_that(lambda: stuck.append(1) or done.wait())
@@ -134,14 +135,14 @@ def test_a_pipeline_that_hangs_again_and_again_shows_no_progress_and_the_node_st
 def test_a_sink_that_throws_or_hangs_holds_up_no_other(tmp_path):
     good, done = [], threading.Event()
     sinks = {"throws": lambda _: 1 / 0, "hangs": lambda _: done.wait(), "good": good.append}
-    cameras = {"front": Scripted(script=Stage(STRANGER))}
+    cameras = {"front": Scripted(script=ScriptedView(STRANGER))}
     sinks = {name: sink_that(act) for name, act in sinks.items()}
     config = configured(tmp_path, camera=cameras, sink=sinks, visit={"unknown_after_s": 0.1})
     with Node(config, hang_s=1) as node:
         until(lambda: {"sink throws", "sink hangs"} <= set(node.health().troubles))
         until(lambda: good)
         for _ in range(1200):
-            node.publish(good[0])
+            node.bus.event(good[0])
         assert node.health().dropped >= 200
         assert node.failed
     done.set()
@@ -149,7 +150,7 @@ def test_a_sink_that_throws_or_hangs_holds_up_no_other(tmp_path):
 
 def test_a_command_borrows_turned_frames_from_the_camera_that_the_node_holds(tmp_path):
     deep = tmp_path / ("deep" * 30)
-    config = configured(deep, camera={"front": Scripted(script=(stage := Stage("Ada")), rotate=90)})
+    config = configured(deep, camera={"front": Scripted(script=(stage := ScriptedView("Ada")), rotate=90)})
     with Node(config), closing(camera_frames(config, "front")) as frames:
         assert daemon_is_running(config)
         first, second = islice(frames, 2)

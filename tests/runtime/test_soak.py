@@ -16,8 +16,8 @@ from edged.api import Frame
 from edged.gallery import Gallery
 from edged.runtime import Node
 from edged.runtime.daemon import share_memory_among_threads
-from edged.runtime.tap import camera_frames
-from tests.scenes import (
+from edged.runtime.frame_server import camera_frames
+from support.scenes import (
     STRANGER,
     Scripted,
     configured,
@@ -29,7 +29,7 @@ from tests.scenes import (
     view,
     visit,
 )
-from tests.servers import (
+from support.servers import (
     Broker,
     Daemon,
     HttpCamera,
@@ -129,7 +129,7 @@ def test_a_hundred_thousand_frames_with_faults(tmp_path):
                 )
                 next(camera_frames(config, "http"))
                 history.append(usage(psutil.Process()))
-            health, counts = node.health(), node.outlets.counts
+            health, counts = node.health(), node.bus.counts
     logging.getLogger("edged").propagate = True
     print(f"{sum(camera.frames for camera in health.cameras.values())} frames, {counts.total()} events")
     assert min(health.cameras[name].reconnects for name in ("rtsp", "http")) >= ROUNDS

@@ -2,20 +2,22 @@
 
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 import urllib.request
+from contextlib import closing
 
 import pytest
 
 from edged.api import UserError
 from edged.gallery import Gallery
-from edged.gallery.database import CONTENTS
 from edged.runtime import Node
+from edged.storage.database import CONTENTS
+from support.scenes import Scripted, ScriptedView, configured, said, view
+from support.servers import until, write_video
 from tests.gallery.harm import HARMS
-from tests.scenes import Scripted, Stage, configured, said, view
-from tests.servers import until, write_video
-from tests.web.site import running
+from tests.services.web.site import running
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +42,8 @@ def test_a_node_starts_with_a_damaged_file_and_only_its_door_is_shut(whole, tmp_
     shutil.copytree(whole, tmp_path, dirs_exist_ok=True)
     if harm == "deleted":  # as in a folder that the first release wrote
         (tmp_path / "data/.doors.created").unlink()
+        with closing(sqlite3.connect(tmp_path / "data/audit.db")) as db:
+            db.execute("DROP TABLE retention")
     HARMS[harm](tmp_path / "data" / name)
     with running(tmp_path, signed_in=False) as site:
         assert f"edged reset {name}" in site.node.health().troubles[name]
@@ -74,7 +78,7 @@ def test_a_change_soon_needs_no_journal_to_survive(tmp_path):
 
 
 def test_a_second_daemon_is_refused_and_a_recording_is_not(tmp_path):
-    stage, clip = Stage(), write_video(tmp_path / "clip.mp4", [view()])
+    stage, clip = ScriptedView(), write_video(tmp_path / "clip.mp4", [view()])
     with Node(configured(tmp_path)):
         with pytest.raises(UserError, match="already running on"):
             Node(configured(tmp_path, node="other", camera={"front": Scripted(script=stage)})).start()
@@ -88,7 +92,7 @@ def test_a_second_daemon_is_refused_and_a_recording_is_not(tmp_path):
 def test_a_console_that_cannot_listen_stops_no_camera_and_listens_once_it_can(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        config = configured(tmp_path, camera={"front": Scripted(script=Stage())}, web={"port": port})
+        config = configured(tmp_path, camera={"front": Scripted(script=ScriptedView())}, web={"port": port})
         with Node(config) as node:
             assert "cannot listen" in node.health().troubles["web"]
             until(lambda: node.newest("front"))
@@ -108,8 +112,8 @@ from contextlib import suppress
 from pathlib import Path
 from edged.api import UserError
 from edged.runtime import Node
-from tests.scenes import configured
-from tests.servers import until
+from support.scenes import configured
+from support.servers import until
 
 with Node(configured(Path(sys.argv[1]))) as node:
     if sys.argv[2] == "full":

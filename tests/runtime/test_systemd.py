@@ -3,7 +3,7 @@ import socket
 import subprocess
 import sys
 
-from edged.runtime import systemd
+from edged.runtime import daemon as systemd
 
 SCRIPT = """
 import runpy, sys, threading

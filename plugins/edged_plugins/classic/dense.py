@@ -26,7 +26,7 @@ from edged_plugins.classic.cells import (
 from edged_plugins.classic.crops import blur
 from edged_plugins.classic.frontal import frontal_crop
 from edged_plugins.classic.gradients import DIRECTIONS
-from edged_plugins.classic.landmarks import turn_of
+from edged_plugins.classic.landmarks import nose_offset
 from edged_plugins.classic.occlusion import visible
 
 BLOCK = (6, 5)
@@ -61,8 +61,8 @@ def shipped(kind: Kind) -> Projection:
         return Projection(*(arrays[f"{kind}_{name}"].astype(np.float32) for name in Projection._fields))
 
 
-def _left_share(turn: float) -> float:
-    return float(np.clip(0.5 + 1.25 * np.sign(turn) * max(abs(turn) - 0.05, 0), 0, 1))
+def _left_share(yaw: float) -> float:
+    return float(np.clip(0.5 + 1.25 * np.sign(yaw) * max(abs(yaw) - 0.05, 0), 0, 1))
 
 
 def _blocks(crop: Pixels, kind: Kind, shifts: Shifts) -> list[Floats]:
@@ -74,10 +74,10 @@ def _blocks(crop: Pixels, kind: Kind, shifts: Shifts) -> list[Floats]:
     ]
 
 
-def histograms(crop: Pixels, turn: float, kind: Kind) -> Floats:
+def histograms(crop: Pixels, yaw: float, kind: Kind) -> Floats:
     """(points, 1, histogram): the sides' mean, the nearer counting more."""
     left, right = _blocks(crop, kind, UNMOVED)
-    return right + _left_share(turn) * (left - right)
+    return right + _left_share(yaw) * (left - right)
 
 
 def _unit(vectors: Floats) -> Floats:
@@ -108,7 +108,7 @@ def _weights(face: Face) -> _Weights:
     At length v^¾ it adds v² to the variance of their score. One gain for the whole face then brings that
     variance back to about an uncovered face's, so that one calibration holds for both.
     """
-    seen, share = visible(face).ravel(), _left_share(turn_of(face.points()))
+    seen, share = visible(face).ravel(), _left_share(nose_offset(face.points()))
     left, right = (np.repeat(seen[side], DIRECTIONS, axis=1)[:, None] for side in (_LEFT, _RIGHT))
     left, right, both = share * left, (1 - share) * right, np.minimum(left, right)
     first, second = (each.mean(axis=-1, keepdims=True) for each in (left + right, both))
@@ -120,11 +120,11 @@ def _weights(face: Face) -> _Weights:
 
 def descriptors(face: Face, crop: Pixels, kind: Kind, shifts: Shifts = UNMOVED) -> Floats:
     """(points, shifts, dimensions), of length about 1 for a sharp frontal face, and 0 where it is covered."""
-    turn, (mean, matrix) = turn_of(face.points()), shipped(kind)
+    yaw, (mean, matrix) = nose_offset(face.points()), shipped(kind)
     weights = face.once("descriptor weights", lambda: _weights(face))
     left, right = (side - mean for side in _blocks(crop, kind, shifts))
     first = weights.first * _unit((weights.left * left + weights.right * right) @ matrix)
     difference = weights.second * _unit((weights.both * (left - right)) @ matrix)
-    frontal = min(max(1.2 - 4 * abs(turn), 0), 1)
-    near_side = NEAR_SIDE * (1 - frontal) * (1 if turn > 0 else -1)
+    frontal = min(max(1.2 - 4 * abs(yaw), 0), 1)
+    near_side = NEAR_SIDE * (1 - frontal) * (1 if yaw > 0 else -1)
     return np.concatenate([first, ASYMMETRY * frontal * difference + near_side * first], axis=-1)

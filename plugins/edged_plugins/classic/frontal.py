@@ -12,7 +12,7 @@ import numpy as np
 
 from edged.api import Face, Floats, Pixels, centred
 from edged_plugins.classic.crops import grey_warp
-from edged_plugins.classic.landmarks import turn_of
+from edged_plugins.classic.landmarks import nose_offset
 
 SIDE_PX = 120
 SHAPE = np.array([[-20.7, 0], [20.7, 0], [0, 24], [-18, 42], [18, 42]])
@@ -26,14 +26,14 @@ _PLANE = np.linalg.pinv(np.column_stack([SHAPE, np.ones(5)])[[0, 1, 3, 4]])
 _PORTRAIT_PX = 192
 
 
-class Turn(NamedTuple):
+class HeadPose(NamedTuple):
     """A simulated view: how much further the head is turned, in radians."""
 
     yaw: float = 0
     pitch: float = 0
 
 
-FRONT = Turn()
+FRONT = HeadPose()
 
 
 def _depth(x: Floats, y: Floats) -> Floats:
@@ -46,7 +46,7 @@ def _depth(x: Floats, y: Floats) -> Floats:
 
 
 @cache
-def _head(view: Turn) -> Floats:
+def _head(view: HeadPose) -> Floats:
     """(pixels, 4): x, y, 1, z."""
     y, x = np.mgrid[:SIDE_PX, :SIDE_PX].reshape(2, -1) + np.array([[_TOP], [-(SIDE_PX - 1) / 2]])
     z = _depth(x, y)
@@ -67,7 +67,7 @@ def centring(points: Floats, eyes_to_mouth_px: float, side_px: int) -> Floats:
     return centred(points.mean(axis=0), scale, side_px)
 
 
-def frontal_crop(face: Face, view: Turn = FRONT) -> Pixels:
+def frontal_crop(face: Face, view: HeadPose = FRONT) -> Pixels:
     """Grey. Of a turned face only the near half is true."""
 
     def posed() -> tuple[Pixels, Floats]:
@@ -99,4 +99,4 @@ def yaw_deg(face: Face) -> float:
     """Positive when the nose points to the picture's right."""
     points = face.points()
     across, down = np.linalg.norm(_PLANE[:2] @ points[[0, 1, 3, 4]], axis=1)
-    return float(np.degrees(np.arctan2(turn_of(points) * SHAPE[3, 1] / NOSE_PX * down, across)))
+    return float(np.degrees(np.arctan2(nose_offset(points) * SHAPE[3, 1] / NOSE_PX * down, across)))

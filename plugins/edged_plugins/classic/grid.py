@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from edged.api import Explanation, Face, Floats, Matcher, Template
 from edged_plugins.classic import dense, pictures
-from edged_plugins.classic.frontal import FRONT, SIDE_PX, Turn, frontal_crop
+from edged_plugins.classic.frontal import FRONT, SIDE_PX, HeadPose, frontal_crop
 from edged_plugins.classic.relaxation import (
     Relaxation,
     draw_rounds,
@@ -18,7 +18,7 @@ from edged_plugins.classic.relaxation import (
 )
 
 _TURNS = (0, -0.035, 0.035)
-TURNED = tuple(Turn(yaw, pitch) for yaw in _TURNS for pitch in _TURNS)
+TURNED = tuple(HeadPose(yaw, pitch) for yaw in _TURNS for pitch in _TURNS)
 """The frontal crop undoes most of a turn; these views cover what the landmarks get wrong."""
 _LEVELS = 256
 """Templates are whole multiples of 1/256, in one byte."""
@@ -27,7 +27,7 @@ _ROWS_AT_ONCE = 64
 _BOTH_SIDES = np.vstack([dense.POINTS, dense.POINTS * (-1, 1) + (SIDE_PX, 0)]) / SIDE_PX
 
 
-def _described(face: Face, view: Turn = FRONT) -> Floats:
+def _described(face: Face, view: HeadPose = FRONT) -> Floats:
     """(points, dimensions)"""
     return face.once(("grid", view), lambda: dense.descriptors(face, frontal_crop(face, view), "edges")[:, 0])
 
@@ -39,7 +39,7 @@ def _packed(descriptors: Floats) -> NDArray[np.int8]:
 class GridMatcher(Matcher[NDArray[np.int8]]):
     """The mean likeness of corresponding points, in the best of the enrolled photo's simulated views."""
 
-    def __init__(self, views: Sequence[Turn]) -> None:
+    def __init__(self, views: Sequence[HeadPose]) -> None:
         self._views = views
 
     def describe(self, face: Face) -> Template:

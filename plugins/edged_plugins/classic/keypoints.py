@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from edged.api import Floats, Pixels
 
 
-class View(NamedTuple):
+class AffineView(NamedTuple):
     """Gao and Lee, eq. 5: a turn by the longitude, then a squeeze along x by the tilt."""
 
     tilt: float
@@ -28,21 +28,23 @@ class Keypoints(NamedTuple):
     """(n,), ascending: the position of the view that found each."""
 
 
-PLAIN = (View(1, 0),)
-FIFTEEN = tuple(View(2 ** (x / 4), 0, 2 ** (y / 2)) for y in range(3) for x in range(5))
+PLAIN = (AffineView(1, 0),)
+FIFTEEN = tuple(AffineView(2 ** (x / 4), 0, 2 ** (y / 2)) for y in range(3) for x in range(5))
 """Five horizontal tilts (latitudes 0°, 33°, 45°, 54°, 60°) by three vertical ones (0°, 45°, 60°)."""
 
 
-def full_sampling(tilts: int = 5) -> tuple[View, ...]:
+def full_sampling(tilts: int = 5) -> tuple[AffineView, ...]:
     """Morel and Yu: tilts 1, √2, 2, ... and longitudes 72°/t apart below 180°."""
     series = [2 ** (step / 2) for step in range(1, tilts + 1)]
-    return PLAIN + tuple(View(t, float(angle)) for t in series for angle in np.arange(0, 179.99, 72 / t))
+    return PLAIN + tuple(
+        AffineView(t, float(angle)) for t in series for angle in np.arange(0, 179.99, 72 / t)
+    )
 
 
 VIEWS = {"none": PLAIN, "fifteen": FIFTEEN, "full": full_sampling()}
 
 
-def simulate(grey: Pixels, view: View) -> tuple[Pixels, Floats]:
+def simulate(grey: Pixels, view: AffineView) -> tuple[Pixels, Floats]:
     """The picture as seen from a view, and the 2x3 matrix that takes its points there."""
     height, width = grey.shape
     matrix = np.asarray(cv2.getRotationMatrix2D((0, 0), view.longitude_deg, 1), np.float64)
@@ -59,7 +61,7 @@ def simulate(grey: Pixels, view: View) -> tuple[Pixels, Floats]:
     return squeezed, matrix / tilts[:, None]
 
 
-def find_keypoints(grey: Pixels, views: Sequence[View] = PLAIN, most_per_view: int = 0) -> Keypoints:
+def find_keypoints(grey: Pixels, views: Sequence[AffineView] = PLAIN, most_per_view: int = 0) -> Keypoints:
     """SIFT in each view: plain SIFT for `PLAIN`, else ASIFT."""
     sift = cv2.SIFT.create(most_per_view)
     parts = [Keypoints(np.empty((0, 2), np.float32), np.empty((0, 128), np.uint8), np.empty(0, np.int16))]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edged.api import FIVE_POINTS_112, Box, Floats, Pixels, similarity, warp
+from edged.api import FIVE_POINTS_112, Box, Floats, Pixels, similarity, warp, yaw_of
 from edged_plugins.classic import FITTED
 from edged_plugins.classic.gradients import cell_weights, direction_maps, pool
 
@@ -22,14 +22,20 @@ _CELLS = np.arange(4, dtype=np.float32) - 1.5
 _LOG = np.log(np.arange(256, dtype=np.float32) + 12)
 
 
-class Step(NamedTuple):
+class DescentStep(NamedTuple):
     face_px: float
     """The side of the face's box in this step's crop."""
     cell_px: float
 
 
-STEPS = (Step(36, 5), Step(44, 5), Step(56, 4.5), Step(64, 4), Step(68, 3.5))
-JUDGE = Step(48, 4)
+STEPS = (
+    DescentStep(36, 5),
+    DescentStep(44, 5),
+    DescentStep(56, 4.5),
+    DescentStep(64, 4),
+    DescentStep(68, 3.5),
+)
+JUDGE = DescentStep(48, 4)
 FINDING = (0, 1, 2, 3)
 FOLLOWING = (1, 3)
 POLISHING = (3, 4)
@@ -52,7 +58,7 @@ def mirrored(points: Floats, width: int) -> Floats:
     return np.asarray(points[MIRRORED] * (-1, 1) + (width - 1, 0))
 
 
-def observe(grey: Pixels, points: Floats, step: Step) -> tuple[Floats, Floats]:
+def observe(grey: Pixels, points: Floats, step: DescentStep) -> tuple[Floats, Floats]:
     """Features of the face and of each landmark, and the 2x2 matrix from their crop back to the picture."""
     matrix = similarity(points, UNIT_SHAPE * step.face_px + (SIDE_PX - 1) / 2)
     crop = cv2.LUT(warp(grey, matrix, (SIDE_PX, SIDE_PX), cv2.BORDER_REPLICATE), _LOG)
@@ -67,20 +73,18 @@ def observe(grey: Pixels, points: Floats, step: Step) -> tuple[Floats, Floats]:
     return np.concatenate([np.sqrt(histograms), shape, [1]], dtype=np.float32), back
 
 
-def turn_of(points: Floats) -> float:
+def nose_offset(points: Floats) -> float:
     """How far the nose is from the face's middle line: 0 in front, about 0.33 at 45°, negative leftwards."""
-    left_eye, right_eye, nose, left_mouth, right_mouth = (points @ (1, 1j)).tolist()
-    down = (left_mouth + right_mouth - left_eye - right_eye) / 2
-    return float(-((nose - (left_eye + right_eye) / 2) / (down or 1)).imag)
+    return -yaw_of(points) / 2
 
 
 def evidence(grey: Pixels, points: Floats) -> Floats:
     """What the confidence rests on. Frontal and turned faces, mirrored to one side, are weighed apart."""
-    turn = turn_of(points)
-    if turn < 0:
+    yaw = nose_offset(points)
+    if yaw < 0:
         grey, points = cv2.flip(grey, 1), mirrored(points, grey.shape[1])
     features = observe(grey, points, JUDGE)[0]
-    share = min(abs(turn) / 0.6, 1.0)
+    share = min(abs(yaw) / 0.6, 1.0)
     return np.concatenate([features * (1 - share), features * share, [1]], dtype=np.float32)
 
 
@@ -88,7 +92,7 @@ def evidence(grey: Pixels, points: Floats) -> Floats:
 class Regressor:
     moves: Floats
     """(steps, features, 10)"""
-    judge: Floats
+    identify: Floats
     """(features,): the log odds that the points lie on a face."""
 
     def descend(self, grey: Pixels, points: Floats, steps: Iterable[int]) -> Floats:
@@ -104,7 +108,7 @@ class Regressor:
         return np.asarray((self.descend(grey, points, POLISHING) + mirrored(other, width)) / 2)
 
     def confidence(self, grey: Pixels, points: Floats) -> float:
-        return float(0.5 + 0.5 * np.tanh(evidence(grey, points) @ self.judge / 2))
+        return float(0.5 + 0.5 * np.tanh(evidence(grey, points) @ self.identify / 2))
 
 
 @cache

@@ -15,7 +15,7 @@ from edged_plugins.classic import OCCLUSION
 from edged_plugins.classic.cells import COLUMNS, MIRRORED_BINS, ROWS, averaged, cell_histograms
 from edged_plugins.classic.crops import blur
 from edged_plugins.classic.frontal import frontal_crop, in_picture
-from edged_plugins.classic.landmarks import turn_of
+from edged_plugins.classic.landmarks import nose_offset
 
 HALF = COLUMNS // 2
 EVEN_ODDS = 0.5
@@ -74,7 +74,7 @@ def measures(crop: Pixels) -> Floats:
     return both
 
 
-def features(measured: Floats, turn: float, usual: Usual) -> Floats:
+def features(measured: Floats, yaw: float, usual: Usual) -> Floats:
     """(2, rows, half, features): how unusual each cell is, and its neighbours near and far."""
     off = measured - usual.mean
     distance = np.linalg.norm(np.einsum("srci,rcij->srcj", off[..., :8], usual.whitening), axis=-1)
@@ -82,7 +82,7 @@ def features(measured: Floats, turn: float, usual: Usual) -> Floats:
     own = _joined(np.arcsinh(unusual))
     peaks = cv2.dilate(np.abs(own[..., [0, 3, 7]]), _NEIGHBOURS)
     around = sides(np.dstack([own, blur(own, 1.2), blur(own, 3), peaks]))
-    constants = np.broadcast_to(np.array([min(abs(turn), 0.5), 1], np.float32), (*around.shape[:3], 2))
+    constants = np.broadcast_to(np.array([min(abs(yaw), 0.5), 1], np.float32), (*around.shape[:3], 2))
     return np.concatenate([around, np.stack([_PLACE] * 2), constants], axis=-1)
 
 
@@ -91,7 +91,7 @@ def visible(face: Face) -> Floats:
 
     def judged() -> Floats:
         usual, odds = shipped()
-        seen = features(measures(frontal_crop(face)), turn_of(face.points()), usual)
+        seen = features(measures(frontal_crop(face)), nose_offset(face.points()), usual)
         bare = 0.5 - 0.5 * np.tanh((_joined(np.einsum("...i,...i", seen @ odds, seen)) - EVEN_ODDS) / 2)
         return np.asarray(bare * averaged(in_picture(face)[..., None])[..., 0] ** 4, np.float32)
 

@@ -7,11 +7,18 @@ import numpy as np
 from edged.api import Explanation, Face, Floats, Matcher, Template
 from edged_plugins.classic import pictures
 from edged_plugins.classic.crops import box_crop
-from edged_plugins.classic.keypoints import PLAIN, Keypoints, View, find_keypoints, ratio_matches, simulate
+from edged_plugins.classic.keypoints import (
+    PLAIN,
+    AffineView,
+    Keypoints,
+    find_keypoints,
+    ratio_matches,
+    simulate,
+)
 from edged_plugins.classic.relaxation import Relaxation, draw_rounds, find_neighbours, match_keypoints
 
 
-def _template(face: Face, side_px: int, views: Sequence[View]) -> Template | None:
+def _template(face: Face, side_px: int, views: Sequence[AffineView]) -> Template | None:
     found = face.once(("keypoints", side_px, views), lambda: find_keypoints(box_crop(face, side_px), views))
     return found._asdict() if len(found.xy) > 1 else None
 
@@ -23,7 +30,7 @@ def _keypoints(template: Template) -> Keypoints:
 class RatioMatcher(Matcher[list[Keypoints]]):
     """Gao and Lee's M: how many of the probe's keypoints pass the ratio test in some view of the photo."""
 
-    def __init__(self, side_px: int, views: Sequence[View], ratio: float) -> None:
+    def __init__(self, side_px: int, views: Sequence[AffineView], ratio: float) -> None:
         self._side_px, self._views, self._ratio = side_px, views, ratio
 
     def describe(self, face: Face) -> Template | None:
@@ -63,7 +70,7 @@ class RatioMatcher(Matcher[list[Keypoints]]):
 class RelaxationMatcher(Matcher[list[Keypoints]]):
     """Rajasekhar et al.: the share of probability that stays on matches, with ASIFT on both sides."""
 
-    def __init__(self, side_px: int, views: Sequence[View], settings: Relaxation) -> None:
+    def __init__(self, side_px: int, views: Sequence[AffineView], settings: Relaxation) -> None:
         self._side_px, self._views, self._settings = side_px, views, settings
 
     def describe(self, face: Face) -> Template | None:

@@ -13,7 +13,7 @@ from edged_plugins.neural.network import Network
 
 SMALLEST_PX, LARGEST_PX = 18, 260
 """The faces that the network finds reliably."""
-HINT, LIKELY, SURE = 0.1, 0.7, 0.8
+LOW_SCORE, LIKELY, SURE = 0.1, 0.7, 0.8
 """Scores. A leaning or tiny face gives only a hint in a scan. Backs of heads can be likely, but not sure."""
 MAX_HINTS = 12
 LEAN, UPRIGHT = math.radians(40), math.radians(3)
@@ -28,10 +28,10 @@ class Zoom(NamedTuple):
     careful: bool
 
 
-GLANCE = Zoom(64, 1.7, careful=False)
+VERIFY = Zoom(64, 1.7, careful=False)
 FOLLOW = Zoom(96, 1.8, careful=False)
 """In a smaller window the box can grow from one frame to the next, until the face is lost."""
-STUDY = Zoom(128, 1.8, careful=True)
+REFINE = Zoom(128, 1.8, careful=True)
 
 
 def _face(hit: Hit, bgr: Pixels) -> Face:
@@ -80,21 +80,21 @@ class Yunet(Detector):
         hit = Hit.of(face)
         roll = hit.roll
         for _ in range(4):
-            before, found = hit, self._again(face.bgr, hit, roll, STUDY)
+            before, found = hit, self._again(face.bgr, hit, roll, REFINE)
             if found is None:
                 return Face(face.bgr, face.box, face.landmarks, 0.0)
-            hit, lean = found, math.remainder(found.roll - roll, math.tau)
+            hit, residual_roll = found, math.remainder(found.roll - roll, math.tau)
             # Seen from the side a face seems to lean however it is turned, and chasing that misaligns it.
             upright, understated = (UPRIGHT, UNDERSTATED) if hit.frontal else (3 * UPRIGHT, 1)
-            if abs(lean) < upright and abs(math.log(hit.side / before.side)) < 0.2:
+            if abs(residual_roll) < upright and abs(math.log(hit.side / before.side)) < 0.2:
                 break
-            roll += understated * lean
+            roll += understated * residual_roll
         return _face(hit, face.bgr)
 
     def _scan(self, bgr: Pixels, scale: float) -> list[Hit]:
         """The picture at this scale, and smaller again while a face could be too large for the network."""
         view = reduced(bgr, scale)
-        hits = hits_in(self._network, padded(tinted(view)), HINT)
+        hits = hits_in(self._network, padded(tinted(view)), LOW_SCORE)
         if min(view.shape[:2]) > LARGEST_PX:
             hits += self._scan(view, 0.2)
         factor = max(bgr.shape[:2]) / max(view.shape[:2])
@@ -110,9 +110,13 @@ class Yunet(Detector):
         """The likely faces, after a closer look at the best of the doubtful ones."""
         hits = distinct(hits)
         kept = [hit for hit in hits if hit.score >= SURE]
-        for hint in hits[len(kept) :][:MAX_HINTS]:
-            for roll in (hint.roll, math.copysign(LEAN, hint.roll), math.copysign(LEAN, -hint.roll)):
-                if found := self._again(bgr, hint, roll, GLANCE):
+        for candidate in hits[len(kept) :][:MAX_HINTS]:
+            for roll in (
+                candidate.roll,
+                math.copysign(LEAN, candidate.roll),
+                math.copysign(LEAN, -candidate.roll),
+            ):
+                if found := self._again(bgr, candidate, roll, VERIFY):
                     kept.append(found)
                     if found.score >= SURE:
                         break

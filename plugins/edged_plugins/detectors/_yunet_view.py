@@ -138,6 +138,8 @@ class Window(NamedTuple):
         """Unless `smooth`, pixels are sampled and not averaged, so that a large face costs no more."""
         factor = cmath.rect(span_px / side_px, roll)
         shift = centre - factor * complex(side_px, side_px) / 2
-        turn, move = 1 / factor, -shift / factor
-        matrix = np.array([[turn.real, -turn.imag, move.real], [turn.imag, turn.real, move.imag]])
+        rotation, move = 1 / factor, -shift / factor
+        matrix = np.array(
+            [[rotation.real, -rotation.imag, move.real], [rotation.imag, rotation.real, move.imag]]
+        )
         return cls((warp if smooth else cv2.warpAffine)(bgr, matrix, (side_px, side_px)), factor, shift)

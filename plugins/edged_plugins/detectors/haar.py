@@ -1,5 +1,8 @@
 """The `haar` detector."""
 
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
 from pydantic import Field
 
 from edged.api import Context, Detector, DetectorOptions
@@ -10,6 +13,8 @@ class HaarOptions(DetectorOptions):
     """Viola-Jones cascades for frontal faces and both profiles, with five landmarks. Needs no download."""
 
     use = "haar"
+    default = True
+    profiles_offered: ClassVar[Mapping[str, Sequence[str]]] = {"classic": ("asift", "ps", "bayes")}
     version = 2
     fitted = (FITTED / "landmarks.npz",)
     neutral = DetectorOptions.neutral | {"profiles"}

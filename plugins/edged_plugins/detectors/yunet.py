@@ -1,7 +1,11 @@
 """The options of the `yunet` detector."""
 
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar
+
 from edged.api import Context, Detector, DetectorOptions, ModelFile
-from edged_plugins.neural.conversions import Recipe
+from edged_plugins.neural.conversions import ModelSpec
 from edged_plugins.neural.options import RuntimeOptions
 
 YUNET = ModelFile(
@@ -12,10 +16,17 @@ YUNET = ModelFile(
 )
 
 
+def convert_yunet(*files: Path) -> bytes:
+    from edged_plugins.neural.convert_yunet import convert
+
+    return convert(*files)
+
+
 class YunetOptions(RuntimeOptions, DetectorOptions):
     """YuNet: a small neural detector with five landmarks."""
 
     use = "yunet"
+    profiles_offered: ClassVar[Mapping[str, Sequence[str]]] = {"neural": ("sface",)}
     version = 4
     models = (YUNET,)
 
@@ -23,4 +34,4 @@ class YunetOptions(RuntimeOptions, DetectorOptions):
         from edged_plugins.detectors._yunet import Yunet
         from edged_plugins.neural.network import pinned_network
 
-        return Yunet(pinned_network(Recipe(YUNET, "convert_yunet"), self, context))
+        return Yunet(pinned_network(ModelSpec(YUNET, convert_yunet), self, context))

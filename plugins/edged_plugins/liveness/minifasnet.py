@@ -1,7 +1,9 @@
 """The options of the `minifasnet` liveness check."""
 
+from pathlib import Path
+
 from edged.api import Context, Liveness, LivenessOptions, ModelFile
-from edged_plugins.neural.conversions import Recipe
+from edged_plugins.neural.conversions import ModelSpec
 from edged_plugins.neural.options import RuntimeOptions
 
 _MAKERS = (
@@ -26,10 +28,17 @@ WIDE = _weights(
 )
 
 
+def convert_minifasnet(*files: Path) -> bytes:
+    from edged_plugins.neural.convert_minifasnet import convert
+
+    return convert(*files)
+
+
 class MinifasnetOptions(RuntimeOptions, LivenessOptions):
     """Two MiniFASNets that tell a live face from a print or a screen by its texture and surroundings."""
 
     use = "minifasnet"
+    default = True
     models = (NEAR, WIDE)
 
     def build(self, context: Context) -> Liveness:
@@ -37,6 +46,6 @@ class MinifasnetOptions(RuntimeOptions, LivenessOptions):
         from edged_plugins.neural.network import pinned_network
 
         near, wide = (
-            pinned_network(Recipe(file, "convert_minifasnet"), self, context) for file in self.models
+            pinned_network(ModelSpec(file, convert_minifasnet), self, context) for file in self.models
         )
         return Minifasnet({2.7: near, 4.0: wide})

@@ -12,13 +12,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edged.api import Face, Floats, Pixels, Template
-from edged_plugins.neural.embedding import EmbeddingMatcher, unit
-from edged_plugins.neural.network import Network, planes
+from edged.api import Face, Floats, Template
+from edged_plugins.matchers._embedding import EmbeddingMatcher, ModelInput, unit
+from edged_plugins.neural.network import Network
 from edged_plugins.neural.texture import MIRRORED, texture_of
 
 
-class Measures(NamedTuple):
+class Conditions(NamedTuple):
     length: float
     """Of the embedding: SFace gives a short one to a face that it cannot make out."""
     width: float
@@ -28,8 +28,8 @@ class Measures(NamedTuple):
     """The log of the highlights, which depend less on skin colour than the mean does."""
 
 
-ENOUGH = Measures(length=11.3, width=0.85, detail=0.56, brightness=4.7)
-PENALTY = Measures(length=0.015, width=0.2, detail=0.35, brightness=0.12)
+ENOUGH = Conditions(length=11.3, width=0.85, detail=0.56, brightness=4.7)
+PENALTY = Conditions(length=0.015, width=0.2, detail=0.35, brightness=0.12)
 """A pair loses this much for each unit by which even its better picture falls short of `ENOUGH`."""
 USUAL_SHADING, SHADING_PENALTY = 0.6, 0.22
 """And this much for each unit by which the two faces' shading correlates more than usual."""
@@ -63,10 +63,6 @@ class Stack(NamedTuple):
     """How it differs from that of usual faces."""
 
 
-def embedding_of(network: Network, aligned_bgr: Pixels) -> Floats:
-    return np.asarray(network(planes(aligned_bgr[..., ::-1]))[0])
-
-
 def _inner_grey(face: Face) -> Floats:
     """Without the background. SFace ignores that, so sharing one does not raise a stranger's score."""
     return cv2.cvtColor(face.aligned()[32:104, 26:86], cv2.COLOR_BGR2GRAY).astype(np.float32)
@@ -75,7 +71,7 @@ def _inner_grey(face: Face) -> Floats:
 def _faults(face: Face, grey: Floats, embedding: Floats) -> Floats:
     left_eye, right_eye, _, left_corner, right_corner = face.points() @ (1, 1j)
     fine, middle, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (0.8, 1.6, 3.2))
-    found = Measures(
+    found = Conditions(
         length=float(np.linalg.norm(embedding)),
         width=2 * abs(right_eye - left_eye) / (abs(left_corner + right_corner - left_eye - right_eye) + 1e-6),
         detail=float((fine - middle).std() / ((middle - coarse).std() + 1e-3)),
@@ -89,20 +85,14 @@ def _shading(grey: Floats) -> Floats:
     return unit((small - small.mean()).ravel())
 
 
-class Sface(EmbeddingMatcher[Stack]):
+class Sface(EmbeddingMatcher):
     def __init__(self, network: Network, space: Path, defects: Path) -> None:
-        self._network = network
+        super().__init__(network, ModelInput())
         with np.load(space) as fitted:
             self._centre, self._projection = fitted["centre"], fitted["projection"]
         with np.load(defects) as fitted:
             self._usual, self._whitening = fitted["usual"], fitted["whitening"]
             self._defect_directions = fitted["directions"]
-
-    def crop(self, face: Face) -> Pixels:
-        return face.aligned()
-
-    def embed(self, crop_bgr: Pixels) -> Floats:
-        return embedding_of(self._network, crop_bgr)
 
     def template(self, face: Face, embedding: Floats) -> Template:
         vector, grey = unit((unit(embedding) - self._centre) @ self._projection), _inner_grey(face)

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from edged.api import Context, Matcher, MatcherOptions
 from edged_plugins.classic import FITTED
+from edged_plugins.matchers import CALIBRATION
 
 OSS_BACKGROUND = FITTED / "oss.npz"
 
@@ -23,6 +24,7 @@ class LbpOptions(HistogramOptions):
     """Histograms of local binary patterns, compared by chi-square."""
 
     use = "lbp"
+    calibration = CALIBRATION
 
     def build(self, context: Context) -> Matcher[Any]:
         from edged_plugins.classic.patterns import LbpMatcher
@@ -34,6 +36,7 @@ class LgbpOptions(HistogramOptions):
     """Histograms of local binary patterns of Gabor magnitudes, compared by intersection."""
 
     use = "lgbp"
+    calibration = CALIBRATION
 
     def build(self, context: Context) -> Matcher[Any]:
         from edged_plugins.classic.patterns import LgbpMatcher
@@ -45,6 +48,7 @@ class OssOptions(HistogramOptions):
     """One-shot similarity: LDA of each face against a fixed background set."""
 
     use = "oss"
+    calibration = CALIBRATION
     fitted = (OSS_BACKGROUND,)
 
     def build(self, context: Context) -> Matcher[Any]:

@@ -9,12 +9,15 @@ from pydantic import Field
 
 from edged.api import ConfigPath, Context, Face, Matcher, MatcherOptions
 from edged_plugins.classic import DESCRIPTORS, FITTED, OCCLUSION
+from edged_plugins.matchers import CALIBRATION
 
 
 class PsOptions(MatcherOptions):
     """Probabilistic similarity of patches, after a warp that is learnt for each pose."""
 
     use = "ps"
+    is_likelihood = True
+    calibration = CALIBRATION
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {"patches": "pixels"}}
 
     shortlist: int | None = Field(

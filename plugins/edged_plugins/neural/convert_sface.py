@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from edged.api import Floats
 from edged_plugins.neural.graph import Graph, Layer, Unit, attributes_of, batch_norm, read_graph
-from edged_plugins.neural.quantised import dense_in_bytes, units_in_bytes
+from edged_plugins.neural.quantised import dense_int8, units_int8
 
 INPUT_SHAPE = (1, 3, 112, 112)
 FLOAT_UNITS = 4
@@ -64,8 +64,8 @@ def convert(source: Path, ranges: Path | None = None) -> bytes:
     if ranges:
         with np.load(ranges) as fitted:
             seen = [fitted[f"unit{number}"].astype(np.float32) for number in range(len(units))]
-        x, step = units_in_bytes(graph, x, units[FLOAT_UNITS - 1 :], seen[FLOAT_UNITS - 1 :])
+        x, step = units_int8(graph, x, units[FLOAT_UNITS - 1 :], seen[FLOAT_UNITS - 1 :])
         features = graph.add("Flatten", graph.conv(x, feature_norm.after(step)))
-        return graph.serialised(INPUT_SHAPE, dense_in_bytes(graph, features, dense))
+        return graph.serialised(INPUT_SHAPE, dense_int8(graph, features, dense))
     features = graph.add("Flatten", graph.conv(x, feature_norm._replace(weight=-feature_norm.weight)))
     return graph.serialised(INPUT_SHAPE, graph.add("Gemm", features, dense.weight, dense.bias, transB=1))

@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 
 from edged.api import Context, Floats, Pixels, UserError
-from edged_plugins.neural.conversions import Recipe, converted
+from edged_plugins.neural.conversions import ModelSpec, converted
 from edged_plugins.neural.options import RuntimeOptions, short_name
 
 
@@ -61,11 +61,11 @@ _in_use: WeakValueDictionary[object, Network] = WeakValueDictionary()
 _loading = threading.Lock()
 
 
-def pinned_network(recipe: Recipe, options: RuntimeOptions, context: Context) -> Network:
+def pinned_network(spec: ModelSpec, options: RuntimeOptions, context: Context) -> Network:
     """A maker's model, converted. Threads that ask for the same one share it."""
-    key = (recipe, context.models_dir, context.state_dir, options.providers, options.threads)
+    key = (spec, context.models_dir, context.state_dir, options.providers, options.threads)
     with _loading:
         network = _in_use.get(key)
         if network is None:
-            network = _in_use[key] = Network(converted(recipe, context), options, context)
+            network = _in_use[key] = Network(converted(spec, context), options, context)
         return network

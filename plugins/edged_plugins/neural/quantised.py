@@ -31,7 +31,7 @@ def _conv(graph: Graph, x: str, zero: float, layer: Layer, mean_input: Floats, o
     return graph.add("QLinearConv", x, ONE, _byte(zero), *weights, *output, **layer.attributes())
 
 
-def units_in_bytes(
+def units_int8(
     graph: Graph, minus_x: str, units: Sequence[Unit], seen: Sequence[Floats]
 ) -> tuple[str, Floats]:
     """Add the units after the first, whose negated output is `minus_x`. Returns a value in steps, and those.
@@ -56,7 +56,7 @@ def units_in_bytes(
     return graph.add("DequantizeLinear", x, ONE, _byte(zero)), step
 
 
-def dense_in_bytes(graph: Graph, x: str, layer: Layer) -> str:
+def dense_int8(graph: Graph, x: str, layer: Layer) -> str:
     """Floats in and out. Both factors are unsigned, which no processor overflows."""
     step = np.abs(layer.weight).max(axis=1) / 127
     weight = (np.rint(layer.weight.T / step) + MIDDLE).astype(np.uint8)

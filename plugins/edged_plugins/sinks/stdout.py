@@ -19,6 +19,7 @@ class StdoutOptions(SinkOptions):
     """Camera and door events, one JSON object a line."""
 
     use = "stdout"
+    default = True
 
     def build(self, context: Context) -> Sink:
         return Stdout()

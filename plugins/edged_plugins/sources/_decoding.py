@@ -11,7 +11,7 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from edged.api import Frame, Pixels, Unavailable
-from edged_plugins.sources._limits import MAX_FRAME_PIXELS, TOO_MANY_PIXELS
+from edged_plugins.sources._options import MAX_FRAME_PIXELS, TOO_MANY_PIXELS
 
 PIXEL_LIMIT = {"max_pixels": str(MAX_FRAME_PIXELS)}
 _LUMA_FIRST = {"gray", "nv12", "nv21", *(f"yuv{j}{s}p" for j in ("", "j") for s in (420, 422, 444))}
@@ -29,20 +29,20 @@ class Converter:
         self._reformatter = VideoReformatter()
         self._lock = threading.Lock()
 
-    def frame(self, picture: av.VideoFrame, monotonic_s: float, index: int, turns: int = 0) -> Frame:
-        """`turns` are quarter turns anticlockwise."""
+    def frame(self, picture: av.VideoFrame, monotonic_s: float, index: int, quarter_turns: int = 0) -> Frame:
+        """`quarter_turns` are quarter turns anticlockwise."""
         luma: Pixels | None = None
         if picture.format.name in _LUMA_FIRST:
             plane = picture.planes[0]
             samples = np.frombuffer(memoryview(plane), np.uint8)
             luma = samples.reshape(-1, plane.line_size)[:, : picture.width]
-            luma = np.rot90(luma, turns) if turns else luma
-        return Frame(partial(self._bgr, picture, turns), monotonic_s, index, luma)
+            luma = np.rot90(luma, quarter_turns) if quarter_turns else luma
+        return Frame(partial(self._bgr, picture, quarter_turns), monotonic_s, index, luma)
 
-    def _bgr(self, picture: av.VideoFrame, turns: int) -> Pixels:
+    def _bgr(self, picture: av.VideoFrame, quarter_turns: int) -> Pixels:
         with self._lock:
             bgr = self._reformatter.reformat(picture, format="bgr24", threads=1).to_ndarray()
-        return np.ascontiguousarray(np.rot90(bgr, turns))
+        return np.ascontiguousarray(np.rot90(bgr, quarter_turns))
 
 
 def open_video(url: str, settings: dict[str, str], timeout_s: float | None = None) -> InputContainer:

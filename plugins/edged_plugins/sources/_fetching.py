@@ -9,9 +9,13 @@ from itertools import count
 import httpx
 
 from edged.api import Frame, Unavailable, UserError, load_photo
-from edged_plugins.sources._limits import MAX_FRAME_PIXELS, MAX_PICTURE_BYTES, TOO_MANY_BYTES
 from edged_plugins.sources._mjpeg import mjpeg_frames
-from edged_plugins.sources._network import NetworkCameraOptions
+from edged_plugins.sources._options import (
+    MAX_FRAME_PIXELS,
+    MAX_PICTURE_BYTES,
+    TOO_MANY_BYTES,
+    NetworkCameraOptions,
+)
 from edged_plugins.sources._streaming import REFUSED, stream_frames
 
 # A playlist must not be able to name the node's own files.

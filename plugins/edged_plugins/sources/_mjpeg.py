@@ -8,7 +8,7 @@ import av
 
 from edged.api import Frame, Unavailable
 from edged_plugins.sources._decoding import PIXEL_LIMIT, Converter
-from edged_plugins.sources._limits import MAX_PICTURE_BYTES, TOO_MANY_BYTES, TOO_MANY_PIXELS
+from edged_plugins.sources._options import MAX_PICTURE_BYTES, TOO_MANY_BYTES, TOO_MANY_PIXELS
 
 _START, _END, _SCAN = b"\xff\xd8\xff", b"\xff\xd9", 0xDA
 _LEAST_GAP_S = 0.05

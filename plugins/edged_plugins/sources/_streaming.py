@@ -8,8 +8,7 @@ from av.container import InputContainer
 
 from edged.api import Frame, Unavailable
 from edged_plugins.sources._decoding import Converter, decoded, open_video, video_of
-from edged_plugins.sources._limits import TOO_MANY_PIXELS
-from edged_plugins.sources._network import NetworkCameraOptions
+from edged_plugins.sources._options import TOO_MANY_PIXELS, NetworkCameraOptions
 
 REFUSED = "it refused the user name or password"
 _KEY_FRAME_WAITS = 4

@@ -11,7 +11,7 @@ from collections.abc import Generator, Iterator
 from pydantic import Field, field_validator
 
 from edged.api import Context, Frame, Source, Unavailable
-from edged_plugins.sources._local import LocalCameraOptions
+from edged_plugins.sources._options import LocalCameraOptions
 
 _START_WAITS = 3
 """A sensor takes seconds to start: the first picture gets this many timeouts."""

@@ -26,7 +26,7 @@ class Video:
         from edged_plugins.sources._decoding import Converter, open_video, pictures
 
         converter, index, damaged = Converter(), 0, 0
-        now_s = turns = 0.0
+        now_s = quarter_turns = 0.0
         try:
             with open_video(f"file:{self._path}", {"protocol_whitelist": "file"}) as container:
                 previous_s = None
@@ -36,13 +36,13 @@ class Video:
                         continue
                     own_s = None if picture.pts is None else picture.time
                     if index == 0:
-                        turns = picture.rotation / 90  # Phones record sideways, and say so.
+                        quarter_turns = picture.rotation / 90  # Phones record sideways, and say so.
                     elif own_s is not None and previous_s is not None and own_s > previous_s:
                         now_s += own_s - previous_s
                     else:  # a raw stream without times, or clips that were joined
                         now_s += 1 / float(container.streams.video[0].guessed_rate or self._fps)
                     previous_s = own_s
-                    yield converter.frame(picture, now_s, index, round(turns))
+                    yield converter.frame(picture, now_s, index, round(quarter_turns))
                     index += 1
         except av.FFmpegError as error:
             raise UserError(f"{self._path}: cannot be read as a video: {error.strerror}") from None

@@ -9,7 +9,7 @@ from itertools import count
 from pydantic import field_validator
 
 from edged.api import Bus, Context, Frame, Message, Source, SourceOptions, UserError, load_photo
-from edged_plugins.sources._limits import MAX_FRAME_PIXELS, MAX_PICTURE_BYTES, TOO_MANY_BYTES
+from edged_plugins.sources._options import MAX_FRAME_PIXELS, MAX_PICTURE_BYTES, TOO_MANY_BYTES
 
 _MOST_WAITING = 8
 _LEVEL = r"(\+|[^/+#\x00-\x1f]*)"

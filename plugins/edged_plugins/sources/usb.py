@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 
 from edged.api import Context, Frame, Source, Unavailable
-from edged_plugins.sources._local import LocalCameraOptions
+from edged_plugins.sources._options import LocalCameraOptions
 
 
 class Usb:

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from edged.api import load_photo
-from edged.bench.footage import Player, video
 from edged.config import parse_config
+from edged.evaluation.player import Player, video
 from edged_plugins.classic.cascades import HaarDetector
 from edged_plugins.classic.frontal import yaw_deg
 

@@ -7,14 +7,14 @@ import pytest
 from edged_plugins.classic.keypoints import (
     FIFTEEN,
     PLAIN,
-    View,
+    AffineView,
     find_keypoints,
     full_sampling,
     ratio_matches,
     simulate,
 )
 from edged_plugins.classic.relaxation import Relaxation, find_neighbours, match_keypoints
-from edged_plugins.matchers.bayes import BayesOptions
+from edged_plugins.matchers.keypoints import BayesOptions
 
 WIDTH_PX = 320
 
@@ -45,7 +45,9 @@ def test_full_sampling_follows_the_paper():
     assert len(set(FIFTEEN)) == 15
 
 
-@pytest.mark.parametrize("view", [View(2, 0), View(2**0.5, 51), View(2, 144), View(1.5, 0, 2)])
+@pytest.mark.parametrize(
+    "view", [AffineView(2, 0), AffineView(2**0.5, 51), AffineView(2, 144), AffineView(1.5, 0, 2)]
+)
 def test_a_simulated_view_says_where_points_go(view):
     picture = cv2.circle(np.zeros((100, 140), np.uint8), (95, 30), 6, 255, -1)
     simulated, matrix = simulate(picture, view)

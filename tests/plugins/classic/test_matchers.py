@@ -8,10 +8,8 @@ from edged.api import Box, Face, load_photo
 from edged.testing import sample_face
 from edged_plugins.classic.cascades import HaarDetector
 from edged_plugins.classic.frontal import frontal_crop
-from edged_plugins.matchers.asift import AsiftOptions
-from edged_plugins.matchers.bayes import BayesOptions
+from edged_plugins.matchers.keypoints import AsiftOptions, BayesOptions, SiftOptions
 from edged_plugins.matchers.ps import PsOptions
-from edged_plugins.matchers.sift import SiftOptions
 
 TUNED = pytest.mark.parametrize("options", [AsiftOptions(), PsOptions(), BayesOptions()], ids=lambda o: o.use)
 

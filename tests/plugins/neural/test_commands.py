@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from edged_plugins.matchers.onnx import OnnxOptions
+from edged_plugins.matchers.embedding import OnnxOptions
 from edged_plugins.neural.graph import Graph
-from tests.gallery.site import QUICK_CHAIN, Site
+from support.nodes import QUICK_CHAIN, NodeFolder
 
 YUNET = '[detector]\nuse = "yunet"\n'
 NEURAL = YUNET + "[matcher.sface]\n"
@@ -13,7 +13,7 @@ NEURAL = YUNET + "[matcher.sface]\n"
 
 @pytest.fixture
 def site(tmp_path, faces, models):
-    return Site(tmp_path, faces)
+    return NodeFolder(tmp_path, faces)
 
 
 @pytest.mark.parametrize("configs", [(QUICK_CHAIN, NEURAL), (NEURAL, QUICK_CHAIN)], ids=["classic", "neural"])

@@ -14,16 +14,16 @@ import pytest
 from benchmarks.stock import Stock, loadable_sface
 from edged.api import UserError, load_photo
 from edged_plugins.detectors._yunet_view import hits_in
-from edged_plugins.detectors.yunet import YUNET, YunetOptions
-from edged_plugins.liveness.minifasnet import NEAR, WIDE
-from edged_plugins.matchers.sface import RANGES, SFACE, SfaceOptions
-from edged_plugins.neural.conversions import Recipe, converted
-from edged_plugins.neural.embedding import unit
+from edged_plugins.detectors.yunet import YUNET, YunetOptions, convert_yunet
+from edged_plugins.liveness.minifasnet import NEAR, WIDE, convert_minifasnet
+from edged_plugins.matchers._embedding import unit
+from edged_plugins.matchers.embedding import RANGES, SFACE, SfaceOptions, convert_sface
+from edged_plugins.neural.conversions import ModelSpec, converted
 from edged_plugins.neural.network import pinned_network, planes
 from edged_plugins.neural.options import RuntimeOptions
 from edged_plugins.neural.torch_file import read_tensors
 
-DETECTOR = Recipe(YUNET, "convert_yunet")
+DETECTOR = ModelSpec(YUNET, convert_yunet)
 
 
 def run_as_published(model, batch):
@@ -72,7 +72,7 @@ def test_sface_gives_the_makers_embedding_of_rgb(context, find, colour_photo, pr
 
 
 def test_no_weight_can_overflow_a_processor_without_vnni(context):
-    graph = onnx.load(converted(Recipe(SFACE, "convert_sface", (RANGES,)), context)).graph
+    graph = onnx.load(converted(ModelSpec(SFACE, convert_sface, (RANGES,)), context)).graph
     constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     weights = [constants[node.input[3]] for node in graph.node if node.op_type == "QLinearConv"]
     largest = max(int(np.abs(weight).max()) for weight in weights if weight.shape[1] > 1)
@@ -85,7 +85,7 @@ def test_minifasnet_gives_the_reference_outputs(context, colour_photo, file):
     [theirs] = run_as_published(
         (context.models_dir / "reference" / file.name).with_suffix(".onnx"), batch
     ).values()
-    ours = pinned_network(Recipe(file, "convert_minifasnet"), RuntimeOptions(), context)(batch)
+    ours = pinned_network(ModelSpec(file, convert_minifasnet), RuntimeOptions(), context)(batch)
     np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.accuracy.defect_kinds import draw
 from edged.api import load_photo
-from edged_plugins.matchers._sface import Measures
-from edged_plugins.matchers.sface import SfaceOptions
+from edged_plugins.matchers._sface import Conditions
+from edged_plugins.matchers.embedding import SfaceOptions
 from edged_plugins.neural.texture import MIRRORED, texture_of
 
 
@@ -32,7 +32,7 @@ def scores(matcher, probes, enrolled):
 
 def test_each_fault_is_seen_in_the_picture_that_has_it(sface, london):
     def faults(face):
-        return Measures(*sface.describe(face)["faults"])
+        return Conditions(*sface.describe(face)["faults"])
 
     [clear], [profile] = london("neutral_front"), london("neutral_left_profile")
     assert not any(faults(clear))

@@ -2,10 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from edged.api import load_photo, warp
+from edged.api import assess, load_photo, warp
 from edged.evaluation.conditions import degrade
-from edged.recognition import assess
-from edged_plugins.matchers.sface import SfaceOptions
+from edged_plugins.matchers.embedding import SfaceOptions
 
 
 @pytest.fixture(scope="module")

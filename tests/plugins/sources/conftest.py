@@ -3,7 +3,7 @@ from itertools import islice
 
 import pytest
 
-from tests.scenes import configured
+from support.scenes import configured
 
 
 @pytest.fixture

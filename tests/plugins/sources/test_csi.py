@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from edged.api import Unavailable
-from tests.scenes import jpeg, view
+from support.scenes import jpeg, view
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 from edged import testing
 from edged.api import Unavailable, UserError
 from edged_plugins.sources.file import FileOptions
-from tests.scenes import huge_jpeg, view
-from tests.servers import needs_rtsp, write_video
+from support.scenes import huge_jpeg, view
+from support.servers import needs_rtsp, write_video
 
 
 class TestContract(testing.SourceContract):

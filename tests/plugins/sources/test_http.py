@@ -5,8 +5,8 @@ import cv2
 import pytest
 
 from edged.api import Unavailable
-from tests.scenes import huge_jpeg, jpeg, view
-from tests.servers import HttpCamera, certificate, needs_openssl, needs_rtsp, write_video
+from support.scenes import huge_jpeg, jpeg, view
+from support.servers import HttpCamera, certificate, needs_openssl, needs_rtsp, write_video
 
 
 def ada():

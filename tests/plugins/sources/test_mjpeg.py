@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edged_plugins.sources._mjpeg import Splitter, mjpeg_frames
-from tests.scenes import jpeg, view
+from support.scenes import jpeg, view
 
 SMALL = view("Ada")[100:124, 140:164]
 PLAIN = jpeg(SMALL)

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edged.api import UserError, without_secrets
-from edged_plugins.sources.rtsp import RtspOptions
-from tests.scenes import configured
+from edged_plugins.sources.network import RtspOptions
+from support.scenes import configured
 
 passwords = st.text("abXY019 é" + "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~", max_size=12)
 places = st.sampled_from(["cam", "10.0.0.2:554/a/b?c=1&d=2", "[::1]:8554/live", "nvr:554/user=x&pw=y@z&ch=1"])

@@ -10,9 +10,9 @@ import pytest
 
 from edged.api import Unavailable
 from edged_plugins.sources._streaming import live_frames
-from edged_plugins.sources.rtsp import RtspOptions
-from tests.scenes import view
-from tests.servers import RtspCamera, certificate, free_port, needs_openssl, needs_rtsp, write_video
+from edged_plugins.sources.network import RtspOptions
+from support.scenes import view
+from support.servers import RtspCamera, certificate, free_port, needs_openssl, needs_rtsp, write_video
 
 pytestmark = needs_rtsp
 PASSWORD = "p@ss/word#?[1] +%41é"  # MediaMTX itself cannot take a colon.

@@ -1,1 +1,0 @@
-"""Measures what a machine can serve."""

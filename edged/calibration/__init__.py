@@ -1,0 +1,1 @@
+"""Curves from raw scores to strangers' rates, their store, and their fitting."""

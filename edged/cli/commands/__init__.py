@@ -1,1 +1,0 @@
-"""One module per command. Each has `register(app)`; `context.obj` is the path given with -c."""

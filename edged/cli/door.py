@@ -1,0 +1,86 @@
+"""`edged door` and `edged audit`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from edged.cli import terminal as options
+
+commands = typer.Typer(no_args_is_help=True, help="Look after the doors.")
+
+
+@commands.command()
+def release(context: typer.Context) -> None:
+    """Lock every relay. systemd runs this after the daemon ends, however it ended."""
+    from edged.config.files import find_config
+    from edged.config.relays import release_relays
+
+    path, failed = find_config(context.obj), False
+    for door, problem in release_relays(path) if path else ():
+        typer.echo(f"Door {door}: {problem or 'locked'}", err=problem is not None)
+        failed |= problem is not None
+    raise typer.Exit(int(failed))
+
+
+@commands.command()
+def learn(context: typer.Context, door: Annotated[str, typer.Argument(metavar="DOOR")]) -> None:
+    """Have a door learn its empty scene afresh, as after moving its camera. Keep out of view meanwhile."""
+    from contextlib import closing
+
+    from edged.config import load_config
+    from edged.errors import UserError
+    from edged.gallery import Gallery
+    from edged.gallery.store import command_actor
+    from edged.registry import suggestion
+    from edged.services.audit import AuditLog
+    from edged.services.door.scene import SceneFile
+
+    config = load_config(context.obj)
+    if door not in config.door:
+        raise UserError(f"No door is named {door!r}; {suggestion(door, config.door)}")
+    if not config.door[door].scene:
+        raise UserError(f"Door {door} has `scene = false`, so it learns no scene.")
+    with closing(Gallery(config.data_dir)) as gallery, closing(AuditLog(gallery)) as audit:
+        audit.change(command_actor(), "scene forgotten", door=door)
+    SceneFile(config.data_dir, door).remove()
+    typer.echo(f"Door {door} has forgotten its scene. It learns the next few seconds with nobody in view.")
+
+
+def audit(
+    context: typer.Context,
+    csv: Annotated[bool, typer.Option("--csv", help="Print every entry as CSV, for a spreadsheet.")] = False,
+    days: Annotated[float | None, typer.Option(min=0, max=36500, help="Only this many days back.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=10**9, help="How many entries, without --csv.")] = 50,
+    name: options.OnePerson = None,
+    external_id: options.ExternalId = None,
+) -> None:
+    """Show grants, denials and administrators' changes, newest first."""
+    from contextlib import closing
+    from datetime import timedelta
+
+    from edged.clock import utc_now
+    from edged.config import load_config
+    from edged.errors import UserError
+    from edged.gallery import Gallery
+    from edged.services.audit import AuditLog
+    from edged.text import printable
+
+    config = load_config(context.obj)
+    if not config.data_dir.exists():
+        raise UserError(f"There is no audit log: {config.data_dir} does not exist.")
+    since = None if days is None else utc_now() - timedelta(days=days)
+    with closing(Gallery(config.data_dir)) as gallery, closing(AuditLog(gallery)) as log:
+        person = options.one_person(gallery, name, external_id)
+        person_id = person.id if person else None
+        if csv:
+            sys.stdout.buffer.writelines(piece.encode() for piece in log.csv(since, person_id=person_id))
+            return
+        for e in log.entries(limit, since=since, person_id=person_id):
+            about = (e.person, e.door and f"door {e.door}", e.detail, e.actor and f"by {e.actor}")
+            print(printable(f"{e.time}  {e.kind:7}  {e.what:15}  {'; '.join(filter(None, about))}"))
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(commands, name="door")
+    app.command()(audit)

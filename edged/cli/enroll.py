@@ -1,0 +1,152 @@
+"""`edged enroll`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from edged.cli import terminal as options
+from edged.cli.fleet import passed_on
+from edged.errors import UserError
+
+if TYPE_CHECKING:
+    from edged.config import Config
+    from edged.enrolment.enroller import Enrolment, EnrolmentRequest
+    from edged.enrolment.images import InputImage
+    from edged.recognition import Recogniser
+
+CAMERA_PATIENCE_S = 20
+FRIGATE_UNSORTED = "train"
+"""The folder of Frigate's face library that holds whoever passed a camera."""
+OVERRIDES = {
+    "no face": "If it is a face, crop it closely and use --force.",
+    "several faces": "Pick one with --face NUMBER, or the largest with --force.",
+    "someone else": "If this is a look-alike, use --force.",
+    "different person": "If it is them, use --force; a namesake needs an --id of their own.",
+}
+
+
+def _images(paths: list[Path]) -> list[InputImage]:
+    from edged.enrolment.images import InputImage, photos_in
+
+    return [InputImage(str(path), path) for given in paths for path in list(photos_in(given)) or [given]]
+
+
+def _from_folder(folder: Path, details: Mapping[str, Any]) -> tuple[list[EnrolmentRequest], list[str]]:
+    """The people, and a line for each thing that is skipped."""
+    from edged.enrolment.enroller import EnrolmentRequest
+    from edged.enrolment.images import entries
+
+    people, skipped = [], []
+    for path in entries(folder):
+        if not path.is_dir():
+            skipped.append(f"{path}: skipped, since it is in nobody's folder")
+        elif path.name == FRIGATE_UNSORTED:
+            skipped.append(f"{path}: skipped, since Frigate keeps unsorted faces in a folder of this name")
+        else:
+            people.append(EnrolmentRequest(path.name, _images([path]), details=details))
+    if not people:
+        raise UserError(
+            f"{folder} holds no folders of people. It needs one for each person: {folder}/NAME/PHOTO"
+        )
+    return people, skipped
+
+
+def _from_camera(
+    config: Config, recogniser: Recogniser, camera: str, count: int, force: bool
+) -> list[InputImage]:
+    from edged.cli.terminal import progress
+    from edged.enrolment.images import capture
+    from edged.runtime.frame_server import camera_frames
+
+    with closing(camera_frames(config, camera)) as frames:
+        typer.echo("Look at the camera, and turn your head a little to each side.", err=True)
+        images = islice(capture(frames, recogniser, CAMERA_PATIENCE_S, crowd=force), count)
+        return list(progress(images, "Taking photos", count))
+
+
+def _remarks(request: EnrolmentRequest, done: Enrolment) -> Iterator[str]:
+    if done.error:
+        yield f"{request.name}: {done.error}"
+    for outcome in done.outcomes:
+        if outcome.refusal:
+            yield f"{outcome.label}: refused: {outcome.reason}. {OVERRIDES[outcome.refusal]}"
+        elif outcome.status == "failed":
+            yield f"{outcome.label}: {outcome.reason}"
+        elif outcome.reason:
+            yield f"{outcome.label}: enrolled, but the face is {outcome.reason}; a better photo would help."
+
+
+def enroll(
+    context: typer.Context,
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", show_default=False)] = None,
+    photos: Annotated[
+        list[Path] | None, typer.Argument(metavar="[PHOTO]...", show_default=False, readable=False)
+    ] = None,
+    folder: Annotated[Path | None, typer.Option(metavar="DIR", help="Everyone in DIR/NAME/PHOTO.")] = None,
+    camera: Annotated[
+        str | None, typer.Option("--camera", metavar="CAMERA", help="Take photos with this camera, or URL.")
+    ] = None,
+    count: Annotated[int, typer.Option(min=1, max=50, help="How many photos the camera takes.")] = 5,
+    external_id: options.ExternalId = None,
+    groups: options.Groups = None,
+    expires: options.Expires = None,
+    consent: options.Consent = None,
+    face: Annotated[
+        int | None, typer.Option(min=1, metavar="NUMBER", help="Which face, from the left.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Enrol photos that would be refused.")] = False,
+) -> None:
+    """Enrol someone from photos or a camera, or many people from a folder."""
+    if [bool(photos), folder is not None, camera is not None].count(True) != 1 or (name is None) == (
+        folder is None
+    ):
+        raise UserError("use one of: enroll NAME PHOTO..., enroll --folder DIR, enroll NAME --camera CAMERA")
+    if (folder and external_id) or (face and not photos):
+        raise UserError("--id goes with one NAME, and --face with photos")
+    from edged.cli.terminal import progress
+    from edged.config import load_config
+    from edged.enrolment.enroller import Enroller, EnrolmentRequest
+    from edged.enrolment.report import line_for
+    from edged.gallery import Gallery, GalleryIndex
+    from edged.recognition import Recogniser
+    from edged.text import printable, tidy
+
+    name = None if name is None else tidy(name, "name")
+    details = options.given(groups, expires, consent)
+    config = load_config(context.obj)
+    tally: Counter[str] = Counter()
+    with closing(Gallery(config.data_dir)) as gallery, passed_on(config, gallery):
+        gallery.check_editable()
+        recogniser = Recogniser(config, config.context())
+        if folder is not None:
+            requests, skipped = _from_folder(folder, details)
+        else:
+            images = (
+                _from_camera(config, recogniser, camera, count, force) if camera else _images(photos or [])
+            )
+            requests, skipped = [EnrolmentRequest(name or "", images, external_id, details=details)], []
+        for remark in skipped:
+            typer.echo(printable(remark), err=True)
+        enrolments = Enroller(GalleryIndex(gallery, recogniser)).enrol_all(requests, force, face)
+        failed = False
+        for request, done in zip(requests, progress(enrolments, "Enrolling", len(requests)), strict=True):
+            for remark in _remarks(request, done):
+                typer.echo(printable(remark), err=True)
+            if done.person is not None:
+                line = line_for("", done.before, done.person)
+                print(line, flush=True)
+            tally[line.status if done.person else "not enrolled"] += 1
+            failed |= not done.ok
+        options.summarise(tally, gallery)
+    raise typer.Exit(int(failed))
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(enroll)

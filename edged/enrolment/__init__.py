@@ -1,0 +1,1 @@
+"""Getting people into the gallery and out of it: photos, rosters, imports and exports."""

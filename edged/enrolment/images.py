@@ -1,0 +1,186 @@
+"""From what someone offers (a file, a folder or a camera) to the face that they mean."""
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
+
+from edged.api import (
+    MAX_PHOTO_BYTES,
+    UNCLEAR,
+    Box,
+    Face,
+    Frame,
+    Pixels,
+    Unavailable,
+    UserError,
+    assess,
+    load_photo,
+)
+from edged.gallery import Photo
+from edged.gallery.photo import MAX_FACE_PX
+from edged.recognition import Recogniser
+
+SIMILAR_SIZE = 0.6
+"""A second face whose side is less than this share of the largest's is a bystander's."""
+REDUCED_PX = 720
+
+Refusal = Literal["no face", "several faces", "someone else", "different person"]
+Place = tuple[float, float, float, float]
+"""A face's x, y, width and height, as shares of the picture's width and height."""
+APART_S = 0.4
+"""Frames closer together than this show the same thing."""
+_LITTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "@eadir"})
+_MAX_DEPTH = 8
+
+
+class Refused(UserError):
+    """A photo that can be enrolled only by override."""
+
+    def __init__(self, refusal: Refusal, reason: str, faces: tuple[Place, ...] = ()) -> None:
+        super().__init__(reason)
+        self.refusal: Refusal = refusal
+        self.faces = faces
+
+
+class InputImage(NamedTuple):
+    label: str
+    """What to call it in a report."""
+    picture: Path | bytes | Pixels | Face
+
+    def content_hash(self) -> str:
+        picture = self.picture.bgr if isinstance(self.picture, Face) else self.picture
+        if isinstance(picture, Path):
+            try:
+                with picture.open("rb") as file:
+                    picture = file.read(min(picture.stat().st_size, MAX_PHOTO_BYTES))
+            except OSError as error:
+                raise UserError(error.strerror) from error
+        return hashlib.sha256(
+            picture if isinstance(picture, bytes) else np.ascontiguousarray(picture).data
+        ).hexdigest()
+
+    def crop(self, source: str, recogniser: Recogniser, force: bool, number: int | None) -> Photo:
+        """`number` picks a face, counting from the left."""
+        if isinstance(self.picture, Face):
+            return Photo.cut(self.picture, source, recogniser.detector_fingerprint)
+        if isinstance(self.picture, Path | bytes):
+            bgr, faces = _searched(self.picture, recogniser, reduced_first=number is None)
+        else:
+            bgr, faces = self.picture, recogniser.find_faces(self.picture)
+        if not force and (not faces or assess(faces[0]).refusal == UNCLEAR):
+            raise Refused("no face", "no face was found")
+        if not faces:
+            side = min(bgr.shape[:2])
+            return Photo.cut(
+                Face(bgr, Box.around(bgr.shape[1] / 2, bgr.shape[0] / 2, side, side)), source, ""
+            )
+        return Photo.cut(_chosen(faces, force, number), source, recogniser.detector_fingerprint)
+
+
+def possible_subjects(faces: list[Face]) -> list[Face]:
+    """The faces, of a list that starts with the largest, that could be the photo's subject."""
+    return [face for face in faces if face.box.side >= SIMILAR_SIZE * faces[0].box.side]
+
+
+def _searched(
+    picture: Path | bytes, recogniser: Recogniser, reduced_first: bool
+) -> tuple[Pixels, list[Face]]:
+    """A phone's portrait has far more pixels than a crop keeps, so a small copy is tried first."""
+    if not reduced_first:
+        bgr = load_photo(picture)
+        return bgr, recogniser.find_faces(bgr)
+    small = load_photo(picture, min_side_px=REDUCED_PX)
+    if (step := min(small.shape[:2]) // REDUCED_PX) > 1:
+        small = cv2.resize(small, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+    faces = recogniser.find_faces(small)
+    portrait = (
+        len(possible_subjects(faces)) == 1
+        and faces[0].box.side >= MAX_FACE_PX
+        and not assess(faces[0]).refusal
+    )
+    if portrait or min(small.shape[:2]) < REDUCED_PX or (bgr := load_photo(picture)).shape == small.shape:
+        return small, faces
+    return bgr, recogniser.find_faces(bgr)
+
+
+def _from_the_left(faces: list[Face]) -> list[Face]:
+    return sorted(faces, key=lambda face: face.box.centre)
+
+
+def _place(face: Face) -> Place:
+    (height, width), (x, y, w, h) = face.bgr.shape[:2], face.box
+    return x / width, y / height, w / width, h / height
+
+
+def _chosen(faces: list[Face], force: bool, number: int | None) -> Face:
+    similar = _from_the_left(possible_subjects(faces))
+    if number is not None:
+        if not 1 <= number <= len(faces):
+            raise UserError(f"there is no face {number}: it shows {len(faces)}")
+        # The faces that a refusal counts come first, so that a bystander does not shift their numbers.
+        first = similar if len(similar) > 1 else []
+        return (first + _from_the_left(faces[len(first) :]))[number - 1]
+    if len(similar) > 1 and not force:
+        places = ", ".join(f"{n} at x={face.box.centre[0]:.0f}" for n, face in enumerate(similar, 1))
+        reason = f"it shows {len(similar)} faces of similar size (face {places})"
+        raise Refused("several faces", reason, tuple(map(_place, similar)))
+    return faces[0]
+
+
+def usable_frame(bgr: Pixels, recogniser: Recogniser) -> InputImage:
+    """One frame to enrol. Nothing overrides the quality gate here, since another frame costs nothing."""
+    fault = next((assess(face).refusal for face in recogniser.find_faces(bgr)), None)
+    if fault not in (None, UNCLEAR):
+        raise UserError(f"The face is {fault}. Take the photo again.")
+    return InputImage("photo", bgr)
+
+
+def capture(
+    frames: Iterable[Frame], recogniser: Recogniser, patience_s: float, crowd: bool = False
+) -> Iterator[InputImage]:
+    """Good looks at whoever stands alone before the camera or, with `crowd`, at the nearest of several."""
+    faults: Counter[str] = Counter()
+    deadline, next_s, taken = math.inf, -math.inf, False
+    for frame in frames:
+        deadline = min(deadline, frame.monotonic_s + patience_s)
+        if frame.monotonic_s > deadline:
+            break
+        if frame.monotonic_s < next_s:
+            continue
+        faces = recogniser.find_faces(frame.bgr)
+        fault = assess(faces[0]).refusal if faces else UNCLEAR
+        if fault is None and (crowd or len(possible_subjects(faces)) == 1):
+            next_s, taken = frame.monotonic_s + APART_S, True
+            yield InputImage(f"frame {frame.index}", faces[0])
+        else:
+            next_s = frame.monotonic_s + APART_S / 4
+            faults[f"the face was {fault}" if fault else "several people were in view"] += fault != UNCLEAR
+    if not taken:
+        reason = next((fault for fault, _ in (+faults).most_common(1)), "no face was seen")
+        raise Unavailable(f"Nobody was enrolled: {reason}.")
+
+
+def entries(folder: Path) -> list[Path]:
+    try:
+        found = sorted(folder.iterdir())
+    except OSError as error:
+        raise UserError(f"{folder}: {error.strerror}") from error
+    return [path for path in found if not path.name.startswith(".") and path.name.lower() not in _LITTER]
+
+
+def photos_in(path: Path, depth: int = 0) -> Iterator[Path]:
+    """A file itself, or the files under a folder. A folder that cannot be read is yielded, to fail later."""
+    try:
+        inside = entries(path) if depth < _MAX_DEPTH else None
+    except UserError:
+        inside = None
+    if inside is None:
+        yield path
+    for entry in inside or ():
+        yield from photos_in(entry, depth + 1)

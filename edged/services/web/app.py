@@ -1,0 +1,71 @@
+"""The application: its pages, and which routes need which sign-in."""
+
+from pathlib import Path
+from typing import Any
+
+from anyio import CapacityLimiter
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from edged.api import UserError
+from edged.services.web.console import Conflict, Console, Overrulable, administrator, known_query, signed_in
+from edged.services.web.guard import Guard
+from edged.services.web.routes import audit, doors, kiosk, people, photos, session, status, visits
+from edged.text import printable
+
+STATIC = Path(__file__).with_name("static")
+
+
+def _refused(request: Request, error: Exception) -> JSONResponse:
+    text = printable(error)
+    detail = {"detail": text[:1].upper() + text[1:]}
+    if isinstance(error, Conflict):
+        return JSONResponse({**detail, "current": error.current}, 409)
+    return JSONResponse(detail | (error.why if isinstance(error, Overrulable) else {}), 400)
+
+
+def _invalid(request: Request, error: Exception) -> JSONResponse:
+    """One sentence, and without the input, which may be a password."""
+    assert isinstance(error, RequestValidationError)
+    faults = (
+        f"{'.'.join(map(str, fault['loc'][1:])) or 'body'}: {fault['msg'].removeprefix('Value error, ')}"
+        for fault in error.errors()[:5]
+    )
+    return JSONResponse({"detail": printable("; ".join(faults))}, 422)
+
+
+def build_app(console: Console) -> FastAPI:
+    app = FastAPI(title="edged", version=status.VERSION, openapi_url=None)
+    app.state.console = console
+    # One at a time each: they take much memory, and the cameras need the other cores.
+    app.state.hashing, app.state.enrolling = CapacityLimiter(1), CapacityLimiter(1)
+    options = console.options
+    app.add_middleware(
+        Guard, names=(*options.names, options.host), max_upload_bytes=options.max_upload_mb << 20
+    )
+    app.add_exception_handler(UserError, _refused)
+    app.add_exception_handler(RequestValidationError, _invalid)
+
+    strict = Depends(known_query)
+    app.include_router(session.public, prefix="/api", dependencies=[strict])
+    app.include_router(kiosk.router, prefix="/api", dependencies=[Depends(signed_in), strict])
+    for module in (status, session, people, photos, doors, visits, audit):
+        app.include_router(module.router, prefix="/api", dependencies=[Depends(administrator), strict])
+
+    @app.get("/api/openapi.json", dependencies=[Depends(administrator), strict])
+    def schema() -> dict[str, Any]:
+        """This API's OpenAPI description."""
+        return app.openapi()
+
+    @app.get("/", include_in_schema=False)
+    async def console_page() -> FileResponse:
+        return FileResponse(STATIC / "console.html")
+
+    @app.get("/kiosk", include_in_schema=False)
+    async def kiosk_page() -> FileResponse:
+        return FileResponse(STATIC / "kiosk.html")
+
+    app.mount("/static", StaticFiles(directory=STATIC))
+    return app

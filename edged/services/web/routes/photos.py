@@ -1,0 +1,103 @@
+"""A person's photos."""
+
+from typing import Any
+
+from anyio import to_thread
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from edged.api import load_photo
+from edged.api.photos import jpeg
+from edged.enrolment.enroller import Enroller, EnrolmentRequest
+from edged.enrolment.images import InputImage, usable_frame
+from edged.gallery import Photo
+from edged.services.web.accounts import Caller
+from edged.services.web.console import Admin, Console, Overrulable, Shared
+from edged.services.web.live import MAX_SIDE_PX, data_url
+
+router = APIRouter()
+PORTRAIT_PX = 200
+NOT_LIVE = "at the door this looked like a photo or a screen"
+_RAW_BODY: dict[str, Any] = {
+    "requestBody": {
+        "required": True,
+        "content": {"image/*": {"schema": {"type": "string", "format": "binary"}}},
+    }
+}
+
+
+def portrait(photo: Photo) -> Response:
+    bgr = load_photo(photo.jpeg)
+    return Response(jpeg(photo.box.scaled(1.6).cut(bgr), PORTRAIT_PX, 85), media_type="image/jpeg")
+
+
+def enrol(
+    console: Console, caller: Caller, wanted: EnrolmentRequest, force: bool, face: int | None = None
+) -> dict[str, str]:
+    console.node.gallery.check_editable()
+    result = Enroller(console.node.gallery_index, caller.actor).enrol(wanted, force=force, face=face)
+    outcome = result.outcomes[0] if result.outcomes else None
+    if outcome and result.person and outcome.status in ("added", "unchanged"):
+        return {"status": outcome.status, "person_id": result.person.id}
+    reason = (outcome and outcome.reason) or result.error or "the photo cannot be used"
+    if outcome and outcome.faces and isinstance(file := wanted.images[0].picture, bytes):
+        # The picture goes back as it was decoded: a browser may not know its format.
+        picture = data_url(load_photo(file, min_side_px=MAX_SIDE_PX))
+        raise Overrulable(reason, outcome.refusal, faces=outcome.faces, picture=picture)
+    raise Overrulable(reason, outcome and outcome.refusal)
+
+
+@router.post("/people/{person_id}/photos", openapi_extra=_RAW_BODY)
+async def upload(
+    person_id: str,
+    request: Request,
+    console: Shared,
+    caller: Admin,
+    force: bool = False,
+    face: int | None = None,
+) -> dict[str, str]:
+    """Enrol the photo that is the request's body. `face` picks one of several, from 1 on the left."""
+    image = InputImage("photo", await request.body())
+
+    def work() -> dict[str, str]:
+        person = console.person(person_id)
+        return enrol(
+            console, caller, EnrolmentRequest(person.name, [image], person_id=person.id), force, face
+        )
+
+    return await to_thread.run_sync(work, limiter=request.app.state.enrolling)
+
+
+@router.post("/people/{person_id}/capture")
+def capture(
+    person_id: str,
+    camera: str,
+    console: Shared,
+    caller: Admin,
+    force: bool = False,
+    accept_not_live: bool = False,
+) -> dict[str, str]:
+    """Enrol the face that a camera sees now, unless the quality gate refuses it."""
+    person, step = console.person(person_id), console.newest(camera)
+    doors = console.doors.values()
+    if not (force or accept_not_live) and any(d.failed_liveness(s.visit) for d in doors for s in step.faces):
+        raise Overrulable(NOT_LIVE, "not live")
+    image = usable_frame(step.frame.bgr, console.node.recogniser)
+    return enrol(console, caller, EnrolmentRequest(person.name, [image], person_id=person.id), force)
+
+
+def _photo(console: Console, person_id: str, key: str) -> Photo:
+    if key in console.person(person_id).photos and (photo := console.node.gallery.photo(key)):
+        return photo
+    raise HTTPException(404, "There is no such photo.")
+
+
+@router.get("/people/{person_id}/photos/{key}")
+def photo(person_id: str, key: str, console: Shared) -> Response:
+    """A small JPEG of an enrolled face."""
+    return portrait(_photo(console, person_id, key))
+
+
+@router.delete("/people/{person_id}/photos/{key}", status_code=204)
+def remove_photo(person_id: str, key: str, console: Shared, caller: Admin) -> None:
+    """Erase one photo."""
+    console.node.gallery.remove_photo(person_id, _photo(console, person_id, key).key, actor=caller.actor)

@@ -1,0 +1,1 @@
+"""SQLite with migrations, atomic files, ownership and password hashes."""

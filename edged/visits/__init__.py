@@ -1,0 +1,1 @@
+"""Frames in, visit updates out. All that is known about who a visitor is lives here."""

@@ -1,0 +1,234 @@
+import io
+
+import pytest
+
+from edged.api import UserError
+from edged.enrolment.roster import read_sheet
+from edged.gallery import Gallery
+
+CLEAN = 'name,id,groups,expires,enabled\nJosé Müller,007,"staff,night",2030-06-30,yes\nBo Li,12,,,no\n'
+SAVED = {
+    "excel utf-8": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "excel windows": CLEAN.encode("cp1252"),
+    "unicode text": "Name\tID\tGroups\tExpires\tEnabled\rJosé Müller\t007\tstaff;night\t30 Jun 2030\tTRUE\r"
+    "Bo Li\t12\t\t\tFALSE\r".encode("utf-16"),
+    "pasted from a chat": f"```csv\n{CLEAN}-,-,,,\n```\n".encode(),
+    "german, with a title and a total": "sep=;\nStaff list;;\n\nEmployee No.;First name;Surname;Group(s);"
+    'Valid until;Status;Room\n="007";José;Müller;night|staff;30.06.2030;Active;4\n;;;\n'
+    "12,0; Bo ;Li\u00a0;-;n/a;Inactive\nTotal;2\n".encode(),
+}
+
+
+def run(edged, content, *options):
+    roster = edged.folder / "roster.csv"
+    roster.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return edged("people", "import", roster, *options)
+
+
+def state(edged, *keys):
+    return [tuple(person[key] for key in ("name", *keys)) for person in edged.people()]
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_roster_reads_the_same_however_it_was_saved(edged, form):
+    assert run(edged, CLEAN).status == 0
+    assert state(edged, "external_id", "groups", "enabled") == [
+        ("Bo Li", "12", [], False),
+        ("José Müller", "007", ["night", "staff"], True),
+    ]
+    revision = edged.revision()
+    ran = run(edged, SAVED[form])
+    assert (ran.status, ran.out.count("unchanged"), edged.revision()) == (0, 2, revision)
+
+
+def test_photos_are_found_by_cell_id_or_name_and_a_dry_run_says_the_same(edged):
+    for person, name in [
+        ("s5", "Sub/Ada.PNG"),
+        ("s6", "2.png"),
+        ("s10", "cy_young/a.png"),
+        ("s6", "Eve.png"),
+    ]:
+        edged.photo(person, 4, f"photos/{name}")
+    edged.photo("s11", 1)
+    roster = "name,id,photo,pin\nAda,1,C:\\x\\sub\\ada.png,0042\nBo,2,,\nCy Young,3,,\n"
+    roster += "Di,4,,\nEve,5,,\nFay,6,../s11-1.png,\n"
+    options = ("--photos", edged.folder / "photos")
+    edged("enroll", "Zed", edged.photo("s40", 1))
+    before = edged.stored_bytes()
+    dry = run(edged, roster, *options, "--dry-run")
+    assert edged.stored_bytes() == before
+    ran = run(edged, roster, *options)
+    assert (ran.status, ran.out) == (1, dry.out)
+    assert [line.split(": ")[2].split()[0] for line in ran.out.splitlines()] == ["added"] * 3 + ["failed"] * 3
+    assert "row 5: Di: failed (found no photo" in ran.out and "already enrolled as Bo (2)" in ran.out
+    assert edged.identified(edged.photo("s10", 4)) == ["Cy Young"]
+    revision = edged.revision()
+    assert (run(edged, roster, *options).out.count("unchanged"), edged.revision()) == (3, revision)
+    assert Gallery(edged.data).find("Ada").check_pin("0042")
+
+
+def test_only_the_missing_are_disabled_and_a_slip_is_not_missing(edged):
+    run(edged, "name,id\nAda,007\nBo,2\nCy,3\n")
+    ran = run(edged, "name,id,expires\nAda,7,\nBo,2,soon\n", "--disable-missing")
+    assert ran.status == 1 and "'soon' is not a date" in ran.out
+    assert state(edged, "enabled") == [("Ada", True), ("Bo", True), ("Cy", False)]
+    assert run(edged, "name,id\n", "--disable-missing").status == 2
+    assert run(edged, "name,id\nCy,3\n").out == "row 2: Cy (3): unchanged (no photo yet; disabled)\n"
+
+
+@pytest.mark.parametrize(
+    ("rows", "reason"),
+    [
+        ("Ada,1,,,\nBo,1,,,", "same id but differ"),
+        ("Ada,1.23E+11,,,", "power of ten"),
+        ("Ada,1,01/02/2030,,", "--date-order"),
+        ("Ada,1,,123,", "began with 0"),
+        ("Ada,1,,,no", "not consented"),
+        ("King, Ada,1,,,yes", "more cells"),
+        ("#REF!,1,,,", "spreadsheet error"),
+        (",1,,,", "name is empty"),
+    ],
+)
+def test_a_doubtful_row_fails_alone_and_says_why(edged, rows, reason):
+    ran = run(edged, f"name,id,expires,pin,consent\n{rows}\nZed,99,,,yes\n")
+    assert ran.status == 1 and reason in ran.out
+    assert edged.names() == ["Zed"]
+
+
+def test_numbers_that_a_spreadsheet_reformatted_are_the_same_numbers(edged):
+    run(edged, "name,id,pin,expires\nAda,1007,4711,2029-11-05 08:30\nBo,2,123456,\n")
+    ran = run(edged, "name;id;pin;expires\nAda;1.007;４７１１;47427,3541666667\nBo;2;123.456;\n")
+    assert (ran.status, ran.out.count("unchanged")) == (0, 2)
+
+
+def test_one_clear_date_settles_the_order_of_the_rest(edged):
+    assert run(edged, "name,expires\nAda,01/02/2030 12:00Z\nBo,25/02/2030\n").status == 0
+    assert edged.people()[0]["expires"].startswith("2030-02-01")
+
+
+def test_withdrawn_consent_disables(edged):
+    run(edged, "name,consent\nAda,yes\n")
+    assert "no consent" in run(edged, "name,consent\nAda,withdrawn\n").out
+    assert state(edged, "enabled", "consent") == [("Ada", False, "withdrawn")]
+
+
+def test_a_face_gains_an_id_or_a_new_name_only_with_its_own_photo(edged):
+    edged("enroll", "Ada", edged.photo("s6", 4), edged.photo("s6", 5))
+    assert "--new-id" in run(edged, "name,id\nAda,1\n").out
+    edged.photo("s6", 6, "photos/Ada.png")
+    edged.photo("s10", 8, "photos/Bo.png")
+    assert run(edged, "name,id\nAda,1\n", "--photos", edged.folder / "photos").status == 0
+    reused = run(edged, "name,id,groups\nBo,1,vault\n", "--photos", edged.folder / "photos")
+    assert "the photo is not theirs" in reused.out
+    assert state(edged, "external_id", "groups", "photos") == [("Ada", "1", [], 3)]
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (lambda: b"x" * 21 * 2**20, "20 MB"),
+        (lambda: b"name\n" + b"A\n" * 100_001, "100,000 rows"),
+        (lambda: b"name\n" + b"," * 30_000, "20,000 characters"),
+        (lambda: b"PK\x03\x04", "save the sheet as CSV"),
+        (lambda: b"Ada,1\n", "no row of headings"),
+        (lambda: b"name,id,badge no\nAda,1,2\n", "mean the same"),
+        (lambda: b'name,id\n"Ada,1\nBo,2\nCy,3\n', "never closed"),
+        (lambda: b'name,groups\nAda,"staff\nBo,staff\nCy,vault\n', "never closed"),
+    ],
+)
+def test_a_file_that_cannot_be_a_roster_is_refused_whole(content, reason):
+    with pytest.raises(UserError, match=reason):
+        read_sheet(io.BytesIO(content()))
+
+
+def numbered(*people):
+    return "id,name,groups\n" + "".join(f"{n},{person}\n" for n, person in enumerate(people, 1))
+
+
+STAFF = ["Ada Lee,vault", "Sam Lee,staff", "Sam Lee,night", "Cy Lee,guests"]
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [["Di Lee,staff", *STAFF], [STAFF[0], "Di,staff", *STAFF[1:]], STAFF[1:], STAFF[::-1]],
+    ids=["inserted first", "inserted", "deleted", "sorted"],
+)
+def test_row_numbers_that_moved_pass_no_name_or_group_on(edged, edited):
+    run(edged, numbered(*STAFF))
+    before = edged.people()
+    ran = run(edged, numbered(*edited), "--disable-missing")
+    assert (ran.status, edged.people()) == (1, before) and "as row numbers do" in ran.out
+
+
+def test_a_face_keeps_its_id_through_a_marriage_but_not_for_quite_another_name(edged):
+    edged("enroll", "Ada Byron", edged.photo("s6", 4, "photos/ada.png"), "--id", "1")
+    assert run(edged, "name,id\nAda King,1\n").status == 0
+    assert "people rename" in run(edged, "name,id,groups\nBo King,1,vault\n").out
+    assert state(edged, "groups") == [("Ada King", [])]
+    assert run(edged, "name,id,photo\nAugusta,1,ada.png\n", "--photos", edged.folder / "photos").status == 0
+    assert edged.names() == ["Augusta"]
+
+
+@pytest.mark.parametrize(
+    ("row", "status", "withdrawn"),
+    [
+        ("Ada,1,Terminated,yes,", 0, False),
+        ("Ada,1,Suspended 3 May,,", 0, False),
+        ("Ada,1,Sabbatical,,", 1, False),
+        ("Ada,1,Active,maybe,", 1, False),
+        ("Ada,1,Terminated,,soon", 1, False),
+        ("Ada,1,Active,,\nAda,1,Left,,", 1, False),
+        ("Ada,77,Terminated,,", 1, False),
+        ("Ada,1,Terminated, for cause,,,x", 1, False),
+        ("Ada,1,Active,Withdrawn 3 May,", 0, True),
+        ("Ada,1,#N/A,opt-out,soon", 0, True),
+        ("Ada,2,Active,No consent,\nDi,1,Active,,", 1, True),
+    ],
+)
+def test_a_status_or_consent_that_is_not_a_yes_closes_the_door(edged, row, status, withdrawn):
+    run(edged, "name,id\nAda,1\nZed,99\n")
+    assert run(edged, f"name,id,status,consent,expires\n{row}\nZed,99,Full-time.,form 3,\n").status == status
+    assert state(edged, "enabled", "withdrawn") == [("Ada", False, withdrawn), ("Zed", True, False)]
+
+
+def test_a_column_of_withdrawals_is_read(edged):
+    run(edged, "name\nAda\nBo\nCy\n")
+    assert run(edged, "name,Consent withdrawn\nAda,2027-05-03\nBo,No.\nCy,\n").status == 0
+    assert state(edged, "withdrawn") == [("Ada", True), ("Bo", False), ("Cy", False)]
+
+
+def test_a_cut_off_file_disables_nobody_unasked_and_clears_nothing(edged):
+    whole = "name,id,groups,expires\n" + "".join(f"P{n},{n},staff,2030-01-01\n" for n in range(10, 20))
+    run(edged, whole)
+    before = edged.people()
+    for end in (whole.index("P13"), len(whole) - 14):
+        assert run(edged, whole[:end], "--disable-missing").status != 0
+        assert edged.people() == before
+    assert run(edged, whole[: whole.index("P13")], "--disable-missing", "--yes").out.count("not in the") == 7
+
+
+def test_an_older_roster_or_export_does_not_undo_a_withdrawal(edged):
+    run(edged, roster := "name,id,status,consent\nAda,1,Active,yes\n")
+    edged("people", "export", edged.folder / "old")
+    edged("people", "set", "Ada", "--consent", "withdrawn")
+    assert "if they agree again" in run(edged, roster).out
+    assert "not recognised" in edged("people", "import", edged.folder / "old").out
+    assert "withdrew" in run(edged, roster.replace(",1,", ",2,")).out
+    assert state(edged, "enabled", "withdrawn") == [("Ada", False, True)]
+
+
+def test_a_roster_does_not_bring_back_someone_who_was_erased(edged):
+    photo, options = edged.photo("s6", 4, "photos/007.png"), ("--photos", edged.folder / "photos")
+    run(edged, roster := "name,id\nAda Lovelace,007\n", *options)
+    edged("people", "remove", "--yes", "007")
+    assert b"lovelace" not in edged.stored_bytes().lower()
+    for again in [(roster, *options), ("name,id\nADA LOVELACE,7\n",), ("name\nAda Lovelace\n",)]:
+        assert "was erased" in run(edged, *again).out
+    assert "was erased" in run(edged, "name,id\nAda King,007\n", *options).out
+    assert edged.names() == []
+    assert (
+        run(edged, "name,id\nAda Lovelace,8\nBo,007\n").status == 0
+    )  # a namesake, and the id given out anew
+    edged("people", "remove", "--yes", "007")
+    edged("enroll", "Ada Lovelace", photo, "--id", "007")
+    assert run(edged, roster, *options).status == 0
