@@ -2,7 +2,7 @@
 
 from edged.gallery.index import GalleryIndex
 from edged.gallery.person import Person
-from edged.gallery.photo import Photo
+from edged.gallery.photo import Learned, Photo
 from edged.gallery.store import Gallery
 
-__all__ = ["Gallery", "GalleryIndex", "Person", "Photo"]
+__all__ = ["Gallery", "GalleryIndex", "Learned", "Person", "Photo"]

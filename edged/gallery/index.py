@@ -5,13 +5,13 @@ import math
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from edged.api import Face, Template, UserError, Verdict
 from edged.gallery.store import Gallery
 from edged.gallery.templates import CachedTemplate
 from edged.parallel import parallel_map
-from edged.recognition import ChainStage, Recogniser, Subject
+from edged.recognition import ChainStage, Index, Recogniser, Subject
 from edged.recognition.index import TemplateLoader
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,8 @@ class GalleryIndex:
         self.gallery = gallery
         self.recogniser = recogniser
         self._uncached: dict[tuple[str, str], Template | None] = {}
-        self.index = recogniser.index((), self.load)
+        self.index = self.enrolled = recogniser.index((), self.load)
+        """`enrolled` leaves out the learned photos: they name people, but never vouch for another photo."""
         self.behind = False
         """Whether some photos still wait for their templates."""
         self._revision: int | None = None
@@ -40,7 +41,7 @@ class GalleryIndex:
         """Look for nobody, until the next `refresh`."""
         with self._lock:
             if self._revision is not None:
-                self.index = self.recogniser.index((), self.load)
+                self.index = self.enrolled = self.recogniser.index((), self.load)
             self._revision, self.behind = None, False
 
     def refresh(self, within_s: float | None = None) -> bool:
@@ -54,17 +55,23 @@ class GalleryIndex:
             if revision == self._revision and not self.behind:
                 return False
             people = [person for person in self.gallery.people() if not person.withdrawn]
-            keys = [key for person in people for key in person.photos]
-            enrolled = set(keys)
-            for pair in [pair for pair in self._uncached.copy() if pair[1] not in enrolled]:
+            learned: dict[str, list[str]] = {}
+            for entry in self.gallery.learned():
+                learned.setdefault(entry.person_id, []).append(entry.key)
+            keys = [*chain(*learned.values()), *(key for person in people for key in person.photos)]
+            stored = set(keys)
+            for pair in [pair for pair in self._uncached.copy() if pair[1] not in stored]:
                 del self._uncached[pair]
             waiting = self._build([key for key in reversed(keys) if key not in self._ready], within_s)
-            self._ready = enrolled - waiting
-            subjects = [
-                Subject(person.identity, tuple(key for key in person.photos if key not in waiting))
-                for person in people
-            ]
-            self.index = self.recogniser.index(subjects, self.load, self.index)
+            self._ready = stored - waiting
+
+            def index_with(extra: Mapping[str, list[str]], previous: Index) -> Index:
+                own = ((person.identity, (*person.photos, *extra.get(person.id, ()))) for person in people)
+                subjects = [Subject(who, tuple(k for k in photos if k not in waiting)) for who, photos in own]
+                return self.recogniser.index(subjects, self.load, previous)
+
+            enrolled = index_with({}, self.enrolled)
+            self.index, self.enrolled = index_with(learned, self.index) if learned else enrolled, enrolled
             self._revision, self.behind = revision, bool(waiting)
             return True
 

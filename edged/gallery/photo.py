@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -18,6 +18,19 @@ MAX_FACE_PX = 160
 MAX_CROP_BYTES = 100_000
 """Only sheer noise needs a lower quality to fit. It bounds a person's size in exports and on a broker."""
 MAX_CROP_PIXELS = 1000**2
+
+
+class Learned(NamedTuple):
+    """A photo that this node took for itself. It is in no person's record, so it never leaves the node."""
+
+    key: str
+    person_id: str
+    time_s: float
+    """Since the epoch."""
+    camera: str
+    visit: str
+    vouchers: tuple[str, ...]
+    """The keys of the enrolled photos that showed whose face it is. It goes when any of them does."""
 
 
 @dataclass(frozen=True, slots=True)

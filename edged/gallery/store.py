@@ -5,6 +5,7 @@ import getpass
 import json
 import logging
 import os
+import re
 import shutil
 import sqlite3
 import time
@@ -20,7 +21,7 @@ from edged.api import UserError, new_id
 from edged.gallery.directory import Directory
 from edged.gallery.erased import erasure_marks
 from edged.gallery.person import Person, difference
-from edged.gallery.photo import Photo
+from edged.gallery.photo import Learned, Photo
 from edged.gallery.templates import EVAL_FOLDER, CachedTemplate, TemplateCache, expire_eval_templates
 from edged.storage.database import MARGIN, Database, expected
 from edged.storage.files import hand_over
@@ -29,6 +30,8 @@ log = logging.getLogger(__name__)
 
 ERASE_WAIT_S = 2.0
 """How long a removal waits for other readers of the files before it leaves the last step for later."""
+LEARNING = "learning"
+"""The actor, in the log, of what the node does by itself."""
 SCHEMA = (
     f"CREATE TABLE people (id TEXT PRIMARY KEY, revision INTEGER NOT NULL, {MARGIN}, record TEXT NOT NULL)",
     "CREATE INDEX people_by_revision ON people (revision)",
@@ -41,6 +44,14 @@ SCHEMA = (
     "CREATE TABLE unerased (key TEXT NOT NULL)",
     f"CREATE TABLE settings (key TEXT PRIMARY KEY, {MARGIN}, value TEXT NOT NULL)",
 )
+MIGRATIONS = (
+    (
+        # Which rows of `photos` were learned. The first release would not erase those with their person.
+        """CREATE TABLE learned (key TEXT PRIMARY KEY, person TEXT NOT NULL, time REAL NOT NULL,
+            camera TEXT NOT NULL, visit TEXT NOT NULL, vouchers TEXT NOT NULL)""",
+        "CREATE INDEX learned_by_person ON learned (person)",
+    ),
+)
 
 
 class Change(NamedTuple):
@@ -52,6 +63,10 @@ class Change(NamedTuple):
     action: str
     person_id: str | None
     detail: str
+
+    @property
+    def adds_photos(self) -> bool:
+        return re.search(r"\+\d+ photo", self.detail) is not None
 
 
 def command_actor() -> str:
@@ -82,7 +97,8 @@ class Gallery:
         self._db = Database(
             self.path if on_disk else None,
             SCHEMA,
-            checked=("people", "changes", "settings"),
+            MIGRATIONS,
+            checked=("people", "changes", "settings", "learned"),
             bulky=("photos",),
             afresh=afresh,
         )
@@ -106,7 +122,7 @@ class Gallery:
 
     def dry_run(self) -> None:
         """From now on, work on a copy in memory: for dry runs."""
-        stored, self._db, self._dry_run = self._db, Database(None, SCHEMA), True
+        stored, self._db, self._dry_run = self._db, Database(None, SCHEMA, MIGRATIONS), True
         stored.copy_to(self._db)
         stored.close()
 
@@ -186,6 +202,16 @@ class Gallery:
     def photo(self, key: str) -> Photo | None:
         rows = self._db.read("SELECT jpeg, record FROM photos WHERE key = ?", (key,))
         return Photo.from_record(key, rows[0][0], json.loads(rows[0][1])) if rows else None
+
+    def learned(self, person_id: str | None = None) -> list[Learned]:
+        """The photos that this node has learned of one person, or of everyone, oldest first."""
+        where, arguments = ("", ()) if person_id is None else ("WHERE person = ?", (person_id,))
+        rows = self._db.read(f"SELECT * FROM learned {where} ORDER BY rowid", arguments)
+        return [Learned._make((*row[:-1], tuple(row[-1].split()))) for row in rows]
+
+    def photo_keys(self, person: Person) -> tuple[str, ...]:
+        """Of their enrolled photos, and then of the learned ones."""
+        return (*person.photos, *(entry.key for entry in self.learned(person.id)))
 
     def cache_templates(self, entries: Sequence[CachedTemplate]) -> bool:
         """Whether they could be stored. The write lock keeps a removal from slipping in unnoticed."""
@@ -270,10 +296,41 @@ class Gallery:
         )
 
     def remove_photo(self, person_id: str, key: str, *, actor: str | None = None) -> Person:
+        """A learned one can be removed on a fleet's follower too."""
+
         def without(old: Person | None) -> Person:
             return replace(_present(old), photos=tuple(kept for kept in _present(old).photos if kept != key))
 
+        if learned := [entry for entry in self.learned(person_id) if entry.key == key]:
+            self.unlearn(learned, actor=actor)
+            return _present(self.get(person_id))
         return self._edit(person_id, without, (), actor)
+
+    def learn(self, photo: Photo, entry: Learned, replacing: Sequence[Learned] = ()) -> bool:
+        """Whether it was stored: a voucher, or the person's consent, may have gone in the meantime."""
+        with self._db.write() as db, self._current() as directory:
+            if not _supported(entry, directory.by_id.get(entry.person_id)):
+                return False
+            self._log(db, LEARNING, "learned", entry.person_id, f"a photo from the camera {entry.camera}")
+            self._delete_photos(db, [old.key for old in replacing])
+            self._insert_photos(db, entry.person_id, [photo])
+            db.execute(
+                "INSERT INTO learned VALUES (?, ?, ?, ?, ?, ?)", (*entry[:-1], " ".join(entry.vouchers))
+            )
+        self.finish_erasing()
+        return True
+
+    def unlearn(self, entries: Sequence[Learned], *, actor: str | None = None) -> None:
+        with self._db.write() as db:
+            for entry in entries:
+                self._log(db, actor, "changed", entry.person_id, "-1 learned photo")
+            self._delete_photos(db, [entry.key for entry in entries])
+        self.finish_erasing()
+
+    def unlearn_visit(self, visit: str, *, actor: str | None = None) -> None:
+        """Erase what was learned from a visit that turned out to be someone else's."""
+        if entries := [entry for entry in self.learned() if entry.visit == visit]:
+            self.unlearn(entries, actor=actor)
 
     def remove(self, person_id: str, *, actor: str | None = None, mistake: bool = False) -> None:
         """Erase the person's record, crops and templates from every file.
@@ -357,24 +414,25 @@ class Gallery:
             "REPLACE INTO people (id, revision, record) VALUES (?, ?, ?)", (person.id, revision, record)
         )
         had = set(old.photos if old else ())
-        self._delete_photos(db, list(had - set(person.photos)))
+        unsupported = [entry.key for entry in self.learned(person.id) if not _supported(entry, person)]
+        self._delete_photos(db, [*(had - set(person.photos)), *unsupported])
+        self._insert_photos(db, person.id, [photos[key] for key in person.photos if key not in had])
+        return replace(person, revision=revision)
+
+    def _insert_photos(self, db: sqlite3.Connection, person_id: str, photos: Sequence[Photo]) -> None:
         db.executemany(
             "INSERT INTO photos (key, person, source, record, jpeg) VALUES (?, ?, ?, ?, ?)",
-            [
-                (key, person.id, photos[key].source, json.dumps(photos[key].record()), photos[key].jpeg)
-                for key in person.photos
-                if key not in had
-            ],
+            [(each.key, person_id, each.source, json.dumps(each.record()), each.jpeg) for each in photos],
         )
-        return replace(person, revision=revision)
 
     def _delete(self, db: sqlite3.Connection, person: Person, actor: str | None) -> None:
         self._log(db, actor, "removed", person.id, "")
         db.execute("DELETE FROM people WHERE id = ?", (person.id,))
-        self._delete_photos(db, [*person.photos, person.id])  # The id stands for the record itself.
+        self._delete_photos(db, [*self.photo_keys(person), person.id])  # The id stands for the record itself.
 
     def _delete_photos(self, db: sqlite3.Connection, keys: Sequence[str]) -> None:
-        db.executemany("DELETE FROM photos WHERE key = ?", [(key,) for key in keys])
+        for table in ("photos", "learned"):
+            db.executemany(f"DELETE FROM {table} WHERE key = ?", [(key,) for key in keys])
         db.executemany("INSERT INTO unerased VALUES (?)", [(key,) for key in keys])
         self._just_deleted |= bool(keys)
 
@@ -383,6 +441,10 @@ class Gallery:
     ) -> int:
         entry = (time.time(), actor or command_actor(), action, person_id, detail)
         return db.execute("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)", entry).lastrowid or 0
+
+
+def _supported(entry: Learned, person: Person | None) -> bool:
+    return person is not None and not person.withdrawn and set(entry.vouchers) <= set(person.photos)
 
 
 def _present(person: Person | None) -> Person:

@@ -26,6 +26,7 @@ from edged.services.context import NodeContext
 from edged.services.door.service import Doors
 from edged.services.fleet.service import Fleet
 from edged.services.history import RecentVisits
+from edged.services.learning import Learning
 from edged.services.metrics import Metrics
 from edged.services.mqtt.publisher import Publisher
 from edged.services.sinks import SinkQueue
@@ -267,8 +268,11 @@ class Node:
         self.fleet = self._add("fleet sync", Fleet(node, config.fleet, self._link))
         if config.door or config.web:
             audit = self._add("audit", Audit(node, config.audit)).log
+        door_rates = [(door.camera, door.false_match_rate) for door in config.door.values()]
+        learning = self._add("learning", Learning(node, config.learning, door_rates))
         if config.door:
-            doors = Doors(node, config.door, config.liveness, config.visit.unknown_after_s, audit, self.fleet)
+            deny_after_s = config.visit.unknown_after_s
+            doors = Doors(node, config.door, config.liveness, deny_after_s, audit, self.fleet, learning)
             self.doors = self._add("doors", doors)
         if config.web:
             from edged.services.web.service import Web  # It needs an extra, and is slow to import.

@@ -104,7 +104,7 @@ def test_root_leaves_every_file_to_the_service_user_and_follows_no_link(edged):
 
 def test_a_newer_or_damaged_gallery_is_refused_and_left_alone(gallery, tmp_path):
     with closing(sqlite3.connect(gallery.path)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 99")
     with pytest.raises(UserError, match="newer edged"):
         Gallery(gallery.path.parent)
     (tmp_path / "gallery.db").write_bytes(b"not a database" * 99)

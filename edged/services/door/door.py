@@ -74,6 +74,8 @@ class DoorContext:
     """Given whether the clock can be trusted: whether a fleet's follower may have missed a removal."""
     clock: Clock
     faults: Faults
+    learn: Callable[[Look], None] = lambda look: None
+    """Takes a look that has proved someone to be at the door in person."""
 
 
 @dataclass
@@ -256,6 +258,7 @@ class Door:
                 person, live = None, False
             if person:
                 visit.proven = person
+                self._context.learn(look)
                 self._admit(visit, person)
             elif now_s - visit.first_s >= self._context.deny_after_s and not (live and verdict.person):
                 self._refuse(visit)

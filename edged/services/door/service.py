@@ -17,6 +17,7 @@ from edged.services.door.relay import Strike
 from edged.services.door.rules import meaning
 from edged.services.door.store import DoorStore
 from edged.services.fleet.service import Fleet
+from edged.services.learning import Learning
 
 log = logging.getLogger(__name__)
 CHECK_EVERY_S = 5.0
@@ -31,6 +32,7 @@ class Doors(Service):
         deny_after_s: float,
         audit: AuditLog,
         fleet: Fleet,
+        learning: Learning,
     ) -> None:
         self._node, self._fleet = node, fleet
         self._undo = ExitStack()
@@ -50,6 +52,7 @@ class Doors(Service):
                 stale=self._stale,
                 clock=Clock(),
                 faults=node.faults,
+                learn=learning.live_look,
             )
             self.doors = {
                 name: Door(name, own, node.cameras[own.camera], context, self._strike(name, own))
