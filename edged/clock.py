@@ -3,7 +3,7 @@
 import ctypes
 import sys
 import time
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,15 @@ _TIMESYNCD_FLAG = Path("/run/systemd/timesync/synchronized")
 
 def utc_now() -> datetime:
     return datetime.now(timezone.utc)
+
+
+def written_day(moment: datetime, zone: tzinfo | None = None, *, last: bool = False) -> str:
+    """As it can be typed back: the day that begins then, or the `last` that ends then; else the moment."""
+    local = moment.astimezone(zone)
+    if (before := (moment - timedelta(seconds=1)).astimezone(zone).date()) != local.date():
+        return f"{before if last else local.date()}"
+    repeated = local.replace(tzinfo=zone, fold=0).astimezone(timezone.utc) != moment  # when clocks go back
+    return f"{local:%Y-%m-%d %H:%M:%S}".removesuffix(":00") + f"{local:%z}" * repeated
 
 
 def _network_time() -> bool:

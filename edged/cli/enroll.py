@@ -96,7 +96,9 @@ def enroll(
     count: Annotated[int, typer.Option(min=1, max=50, help="How many photos the camera takes.")] = 5,
     external_id: options.ExternalId = None,
     groups: options.Groups = None,
+    starts: options.Starts = None,
     expires: options.Expires = None,
+    card: options.Card = None,
     consent: options.Consent = None,
     face: Annotated[
         int | None, typer.Option(min=1, metavar="NUMBER", help="Which face, from the left.")
@@ -108,8 +110,8 @@ def enroll(
         folder is None
     ):
         raise UserError("use one of: enroll NAME PHOTO..., enroll --folder DIR, enroll NAME --camera CAMERA")
-    if (folder and external_id) or (face and not photos):
-        raise UserError("--id goes with one NAME, and --face with photos")
+    if (folder and (external_id or card)) or (face and not photos):
+        raise UserError("--id and --card go with one NAME, and --face with photos")
     from edged.cli.terminal import progress
     from edged.config import load_config
     from edged.enrolment.enroller import Enroller, EnrolmentRequest
@@ -119,7 +121,7 @@ def enroll(
     from edged.text import printable, tidy
 
     name = None if name is None else tidy(name, "name")
-    details = options.given(groups, expires, consent)
+    details = options.given(groups, starts, expires, consent, card)
     config = load_config(context.obj)
     tally: Counter[str] = Counter()
     with closing(Gallery(config.data_dir)) as gallery, passed_on(config, gallery):

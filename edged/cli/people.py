@@ -39,16 +39,18 @@ def _gallery(config: Config) -> Iterator[Gallery]:
 
 
 def _described(person: Person) -> str:
-    from datetime import datetime, timezone
-
-    from edged.enrolment.expiry import written_expiry
+    from edged.clock import utc_now, written_day
 
     parts = [f"{len(person.photos)} photo{'s' * (len(person.photos) != 1)}"]
     if person.groups:
         parts.append(f"groups: {', '.join(person.groups)}")
+    if person.card:
+        parts.append(f"card {person.card}")
+    if person.starts:
+        parts.append(f"first day {written_day(person.starts)}")
     if person.expires:
-        word = "expired" if person.expired(datetime.now(timezone.utc)) else "expires"
-        parts.append(f"{word} {written_expiry(person.expires)}")
+        word = "expired" if person.expired(utc_now()) else "expires"
+        parts.append(f"{word} {written_day(person.expires, last=True)}")
     parts += ["has a PIN"] * bool(person.pin_hash) + ["disabled"] * (not person.enabled)
     parts += ["consent withdrawn, so not recognised"] * person.withdrawn
     return f"{person.label}: {'; '.join(parts)}"
@@ -96,7 +98,9 @@ def set_details(
     groups: options.Groups = None,
     add_group: Annotated[list[str] | None, typer.Option(metavar="GROUP", help="Add to a group.")] = None,
     remove_group: Annotated[list[str] | None, typer.Option(metavar="GROUP", help="Take out of one.")] = None,
+    starts: options.Starts = None,
     expires: options.Expires = None,
+    card: options.Card = None,
     consent: options.Consent = None,
     enabled: Annotated[
         bool | None, typer.Option("--enable/--disable", help="Doors deny the disabled.", show_default=False)
@@ -109,12 +113,12 @@ def set_details(
     ] = None,
     yes: options.Yes = False,
 ) -> None:
-    """Change someone's groups, expiry, PIN or other details."""
+    """Change someone's groups, first or last day, card, PIN or other details."""
     from edged.gallery.consent import agrees
     from edged.storage.passwords import hash_pin
     from edged.text import fold
 
-    details = options.given(groups, expires, consent)
+    details = options.given(groups, starts, expires, consent, card)
     details |= {
         key: value for key, value in (("external_id", new_id), ("enabled", enabled)) if value is not None
     }

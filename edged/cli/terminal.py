@@ -28,6 +28,13 @@ Expires = Annotated[
     str | None,
     typer.Option(metavar="DATE", help="Their last day, as YYYY-MM-DD; a date and time; or `never`."),
 ]
+Starts = Annotated[
+    str | None,
+    typer.Option(metavar="DATE", help="Their first day, as YYYY-MM-DD; a date and time; or `none`."),
+]
+Card = Annotated[
+    str | None, typer.Option(metavar="NUMBER", help="Their card number at the door's controller, or `none`.")
+]
 Consent = Annotated[
     str | None, typer.Option(metavar="NOTE", help="How and when they agreed; `withdrawn` stops recognition.")
 ]
@@ -60,12 +67,18 @@ def group_names(typed: list[str] | None) -> list[str]:
     return items(",".join(typed or ()))
 
 
-def given(groups: list[str] | None, expires: str | None, consent: str | None) -> dict[str, Any]:
-    from edged.enrolment.expiry import parse_expiry
+def given(
+    groups: list[str] | None, starts: str | None, expires: str | None, consent: str | None, card: str | None
+) -> dict[str, Any]:
+    from edged.enrolment.expiry import parse_expiry, parse_start
 
     details: dict[str, Any] = {}
     if groups:
         details["groups"] = group_names(groups)
+    if card is not None:
+        details["card"] = None if card.lower() == "none" else card
+    if starts is not None:
+        details["starts"] = parse_start(starts)
     if expires is not None:
         details["expires"] = parse_expiry(expires)
     if consent is not None:

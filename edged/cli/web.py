@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from edged.services.web.accounts import Accounts
 
 commands = typer.Typer(no_args_is_help=True, help="Who may use the console, the API and the kiosks.")
+Role = Literal["administrator", "receptionist"]
+NewRole = Annotated[
+    Role | None,
+    typer.Option("--role", help="Default: the role that this name has, or administrator for a new one."),
+]
 
 
 @contextmanager
@@ -33,24 +38,34 @@ def _accounts(context: typer.Context) -> Iterator[tuple[Config, Accounts, Callab
 
 
 @commands.command()
-def user(context: typer.Context, name: str) -> None:
+def user(context: typer.Context, name: str, role: NewRole = None) -> None:
     """Add someone who can sign in, or set their password. It is asked for, or read from a pipe."""
     with _accounts(context) as (config, accounts, note):
         if sys.stdin.isatty():
             password = typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
         else:
             password = sys.stdin.readline(2000).rstrip("\r\n")
-        accounts.set_password(name, password)
-        note("password set", name)
+        accounts.set_password(name, password, role)
+        note("password set", f"{name} ({accounts.users()[name]})")
         typer.echo(f"{name} can sign in at {config.web and config.web.url()} ({config.data_dir})")
 
 
 @commands.command()
-def token(context: typer.Context, name: str) -> None:
-    """Print a new API token for a program. It has full rights, and replaces the last one of this name."""
+def token(context: typer.Context, name: str, role: NewRole = None) -> None:
+    """Print a new API token for a program. It replaces the last one of this name."""
     with _accounts(context) as (_, accounts, note):
-        typer.echo(accounts.issue("api", name))
-        note("token made", name)
+        typer.echo(accounts.issue("api", name, role=role))
+        note("token made", f"{name} ({role})" if role else name)
+
+
+@commands.command("role")
+def set_role(context: typer.Context, name: str, role: Role) -> None:
+    """Change the role of a user or a token. A receptionist may watch, look up visits and open doors."""
+    with _accounts(context) as (_, accounts, note):
+        if not accounts.set_role(name, role):
+            raise UserError(f"No user or token is named {name!r}; `edged web list` shows what there is.")
+        note("role set", f"{name} ({role})")
+        typer.echo(f"{name} has the role {role}")
 
 
 @commands.command()
@@ -69,8 +84,9 @@ def kiosk(context: typer.Context, door: Annotated[str, typer.Argument(help="The 
 def list_accounts(context: typer.Context) -> None:
     """List users, tokens and kiosks."""
     with _accounts(context) as (_, accounts, _):
-        for kind, name in [("user", name) for name in accounts.users()] + [t[:2] for t in accounts.tokens()]:
-            typer.echo(f"{kind:6} {name}")
+        users = [("user", name, role) for name, role in accounts.users().items()]
+        for kind, name, role in (*users, *((t.kind, t.name, t.role) for t in accounts.tokens())):
+            typer.echo(f"{kind:6} {name}" + " (receptionist)" * (role == "receptionist"))
 
 
 @commands.command()

@@ -1,4 +1,4 @@
-"""Expiry dates, as people and spreadsheets write them."""
+"""First and last days, as people and spreadsheets write them."""
 
 import re
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
@@ -43,19 +43,28 @@ def _day(text: str, order: DateOrder | None) -> date:
     return date(_year(last), *((b, a) if day_first else (a, b)))
 
 
-def _moment(day: date, clock: re.Match[str] | None, zone: tzinfo | None) -> datetime:
+def _moment(day: date, clock: re.Match[str] | None, zone: tzinfo | None, end: bool) -> datetime:
     hour, minute, second, half, offset = clock.groups() if clock else ("0", "0", None, None, None)
     hours = int(hour) if half is None else int(hour) % 12 + (12 if half == "pm" else 0)
     of_day = time(hours, int(minute), int(second or 0))
     if offset is not None:
         zone = timezone.utc if offset in ("z", "utc") else datetime.strptime(offset, "%z").tzinfo
-    elif clock is None:
+    elif clock is None and end:
         day += timedelta(days=1)
     return datetime.combine(day, of_day, zone).astimezone(timezone.utc)
 
 
 def parse_expiry(text: str, order: DateOrder | None = None, zone: tzinfo | None = None) -> datetime | None:
     """The first moment at which someone is refused. A date alone is their last day, in the node's zone."""
+    return _parse(text, order, zone, end=True)
+
+
+def parse_start(text: str, order: DateOrder | None = None, zone: tzinfo | None = None) -> datetime | None:
+    """The first moment at which someone is admitted. A date alone is their first day."""
+    return _parse(text, order, zone, end=False)
+
+
+def _parse(text: str, order: DateOrder | None, zone: tzinfo | None, end: bool) -> datetime | None:
     text = " ".join(text.lower().split())
     if text in NEVER:
         return None
@@ -69,19 +78,10 @@ def parse_expiry(text: str, order: DateOrder | None = None, zone: tzinfo | None 
     clock = _TIME.search(text[:100])
     try:
         day = _day(text[: clock.start()] if clock else text, order)
-        if day.year == 9999:  # what personnel systems write for "never"
+        if day.year == 9999 and end:  # what personnel systems write for "never"
             return None
         if day.year < 1971:
             raise ValueError(day)
-        return _moment(day, clock, zone)
+        return _moment(day, clock, zone, end)
     except (ValueError, OverflowError):
         raise UserError(f"{text[:40]!r} is not a date; write YYYY-MM-DD, with HH:MM if needed") from None
-
-
-def written_expiry(expires: datetime, zone: tzinfo | None = None) -> str:
-    """As `parse_expiry` reads it back: the last day or, if access ends during a day, the moment."""
-    local = expires.astimezone(zone)
-    if local.time() == time():
-        return f"{local.date() - timedelta(days=1)}"
-    repeated = local.replace(tzinfo=zone, fold=0).astimezone(timezone.utc) != expires  # when clocks go back
-    return f"{local:%Y-%m-%d %H:%M:%S}".removesuffix(":00") + f"{local:%z}" * repeated

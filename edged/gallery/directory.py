@@ -13,6 +13,7 @@ class Directory:
         self.by_id: dict[str, Person] = {}
         self._by_name: defaultdict[str, list[str]] = defaultdict(list)
         self._by_external_id: dict[str, str] = {}
+        self._by_card: dict[int, str] = {}
 
     def put(self, person: Person) -> None:
         self.drop(person.id)
@@ -20,6 +21,8 @@ class Directory:
         self._by_name[fold(person.name)].append(person.id)
         if person.external_id is not None:
             self._by_external_id[fold(person.external_id)] = person.id
+        if person.card is not None:
+            self._by_card[int(person.card)] = person.id
 
     def drop(self, person_id: str) -> None:
         if (person := self.by_id.pop(person_id, None)) is None:
@@ -30,6 +33,8 @@ class Directory:
             del self._by_name[name]
         if self._by_external_id.get(external_id) == person_id:
             del self._by_external_id[external_id]
+        if self._by_card.get(card := int(person.card or 0)) == person_id:
+            del self._by_card[card]
 
     def named(self, name: str) -> list[Person]:
         return [self.by_id[person_id] for person_id in self._by_name.get(fold(name), ())]
@@ -71,7 +76,9 @@ class Directory:
         raise UserError(printable(f"nobody named '{text}' is enrolled; {hint}"))
 
     def check_distinct(self, person: Person) -> None:
-        """Namesakes have to differ in their external ids; one of them may go without."""
+        """Namesakes have to differ in their external ids; one of them may go without. No card is shared."""
+        if (owner := self._by_card.get(int(person.card or 0), person.id)) != person.id:
+            raise UserError(f"this card number already belongs to {self.by_id[owner].label}")
         if person.external_id is not None:
             holder = self.holding(person.external_id)
             if holder is not None and holder.id != person.id:

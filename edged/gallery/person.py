@@ -1,6 +1,7 @@
 """A person's record, as it is stored, exported and sent to a fleet."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
@@ -13,6 +14,8 @@ from edged.text import fold, tidy
 
 MAX_PHOTOS = 100
 MAX_GROUPS = 100
+FORMAT = 2
+"""The newest format of a record. Format 2 has a first day, which a node must not ignore."""
 
 
 class Details(TypedDict, total=False):
@@ -25,6 +28,8 @@ class Details(TypedDict, total=False):
     consent: str | None
     enabled: bool
     pin_hash: str | None
+    card: str | None
+    starts: datetime | None
 
 
 _RECORD_KEYS = {"id", "photos", *Details.__annotations__}
@@ -41,6 +46,10 @@ class Person:
     """A note on how and when they agreed, or that they do not."""
     enabled: bool = True
     pin_hash: str | None = None
+    card: str | None = None
+    """The number by which the building's controller knows them, in decimal digits."""
+    starts: datetime | None = None
+    """The first moment at which a door may admit them."""
     photos: tuple[str, ...] = ()
     """The keys of their photos. A key always stands for the same crop."""
     revision: int = 0
@@ -64,13 +73,29 @@ class Person:
     def expired(self, now: datetime) -> bool:
         return self.expires is not None and now >= self.expires
 
+    def upcoming(self, now: datetime) -> bool:
+        return self.starts is not None and now < self.starts
+
+    @property
+    def format(self) -> int:
+        """The oldest format that can hold their record."""
+        return 1 if self.starts is None else 2
+
     def check_pin(self, pin: str) -> bool:
         return self.pin_hash is not None and check_secret(pin, self.pin_hash)
 
     def record(self) -> dict[str, Any]:
-        """All but the revision, as JSON values."""
+        """All but the revision, as JSON values. Keys that format 1 lacks are left out unless they are set."""
+        added = {
+            "card": self.card,
+            "starts": self.starts and timestamp(self.starts),
+            "format": self.format if self.format > 1 else None,
+        }
+        return {**self.unknown, **self.first_release_record(), **{k: v for k, v in added.items() if v}}
+
+    def first_release_record(self) -> dict[str, Any]:
+        """As much of the record as the first release keeps."""
         return {
-            **self.unknown,
             "id": self.id,
             "name": self.name,
             "external_id": self.external_id,
@@ -84,15 +109,17 @@ class Person:
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any], revision: int = 0) -> "Person":
-        expires = record["expires"] and datetime.fromisoformat(record["expires"].replace("Z", "+00:00"))
-        converted = {"groups": tuple(record["groups"]), "photos": tuple(record["photos"]), "expires": expires}
+        converted: dict[str, Any] = {key: tuple(record[key]) for key in ("groups", "photos")}
+        for key, text in (("expires", record["expires"]), ("starts", record.get("starts"))):
+            converted[key] = text and datetime.fromisoformat(text.replace("Z", "+00:00"))
         known = {key: value for key, value in record.items() if key in _RECORD_KEYS}
-        unknown = {key: value for key, value in record.items() if key not in _RECORD_KEYS}
+        unknown = {key: value for key, value in record.items() if key not in (*_RECORD_KEYS, "format")}
         return cls(**{**known, **converted}, revision=revision, unknown=unknown)
 
     def public(self) -> dict[str, Any]:
         """What commands and the web API show."""
         shown = {key: value for key, value in self.record().items() if key in _RECORD_KEYS}
+        shown = {"card": None, "starts": None} | shown
         shown["has_pin"] = shown.pop("pin_hash") is not None
         return shown | {"photos": len(self.photos), "withdrawn": self.withdrawn, "revision": self.revision}
 
@@ -115,8 +142,13 @@ class Person:
             external_id=tidy(person.external_id, "external id") if person.external_id else None,
             consent=tidy(person.consent, "consent note") if person.consent else None,
             groups=tuple(groups[key] for key in sorted(groups)),
-            expires=person.expires and person.expires.astimezone(timezone.utc).replace(microsecond=0),
+            expires=_in_whole_seconds(person.expires),
+            starts=_in_whole_seconds(person.starts),
+            card=_card(person.card, self.card) if person.card else None,
         )
+        # An earlier last day is always taken: it is how a visit is called off.
+        if person.starts and person.starts != self.starts and person.expired(person.starts):
+            raise UserError("the first day is after the last day")
         if self.withdrawn and person.consent and agrees(person.consent) is None:
             raise UserError(
                 f"{self.label} withdrew consent, and this note does not say that they agree again; "
@@ -127,6 +159,18 @@ class Person:
         if person.withdrawn and details.get("enabled"):
             raise UserError(f"{self.label} withdrew consent; record their new consent before enabling them")
         return person
+
+
+def _in_whole_seconds(moment: datetime | None) -> datetime | None:
+    return moment and moment.astimezone(timezone.utc).replace(microsecond=0)
+
+
+def _card(typed: str, present: str | None) -> str:
+    card = unicodedata.normalize("NFKC", typed).replace(" ", "")
+    if not re.fullmatch(r"[0-9]{1,20}", card) or not 0 < int(card) < 2**64:
+        raise UserError("a card number is a whole number in decimal digits, above 0 and of at most 64 bits")
+    # Spreadsheets drop leading zeros, which leaves it the same card.
+    return present if present and present.lstrip("0") == card else card
 
 
 Check = Callable[[Person, Mapping[str, Any]], None]

@@ -2,6 +2,7 @@
 
 A later release may add keys, and leaves them out while they have their defaults. If an older node
 that ignored one could let in someone whom it should not, that record also gets a higher `format`.
+The first release does not read `format`: an export's header and a fleet's manifest keep such records from it.
 """
 
 import base64
@@ -11,11 +12,10 @@ from typing import Annotated, NamedTuple
 from pydantic import AwareDatetime, Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 
 from edged.api import Box, UserError
-from edged.gallery.person import MAX_PHOTOS, Person
+from edged.gallery.person import FORMAT, MAX_PHOTOS, Person
 from edged.gallery.photo import MAX_CROP_BYTES, Photo
 from edged.gallery.store import Gallery
 
-FORMAT = 1
 MAX_RECORD_BYTES = 14 * 2**20
 _MAX_VALUES = 20_000
 
@@ -50,6 +50,8 @@ class _Person(_Checked):
     consent: str | None
     enabled: bool
     pin_hash: str | None
+    card: str | None = None
+    starts: AwareDatetime | None = None
     photos: list[_Photo] = Field(max_length=MAX_PHOTOS)
 
 
@@ -84,8 +86,8 @@ class PersonRecord(NamedTuple):
         photos = tuple(Photo(**{**dict(photo), "box": Box(*photo.box)}) for photo in parsed.photos)
         if any(len(photo.jpeg) > MAX_CROP_BYTES for photo in photos):
             raise UserError(f"a crop is larger than the limit of {MAX_CROP_BYTES // 1000} kB")
-        unknown = parsed.model_extra or {}
-        if unknown.get("format", 1) not in range(1, FORMAT + 1):
+        unknown = dict(parsed.model_extra or {})
+        if unknown.pop("format", 1) not in range(1, FORMAT + 1):
             raise UserError("from a newer edged")
         known = {key: getattr(parsed, key) for key in _Person.model_fields}
         person = Person(**{**known, "photos": tuple(photo.key for photo in photos)}, unknown=unknown)

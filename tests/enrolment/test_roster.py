@@ -131,7 +131,7 @@ def test_a_face_gains_an_id_or_a_new_name_only_with_its_own_photo(edged):
         (lambda: b"name\n" + b"," * 30_000, "20,000 characters"),
         (lambda: b"PK\x03\x04", "save the sheet as CSV"),
         (lambda: b"Ada,1\n", "no row of headings"),
-        (lambda: b"name,id,badge no\nAda,1,2\n", "mean the same"),
+        (lambda: b"name,id,staff no\nAda,1,2\n", "mean the same"),
         (lambda: b'name,id\n"Ada,1\nBo,2\nCy,3\n', "never closed"),
         (lambda: b'name,groups\nAda,"staff\nBo,staff\nCy,vault\n', "never closed"),
     ],

@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 
 from edged.api import UserError
 from edged.cli.people import set_details
-from edged.enrolment.expiry import parse_expiry, written_expiry
+from edged.clock import written_day
+from edged.enrolment.expiry import parse_expiry, parse_start
 from edged.gallery import Gallery
 
 
@@ -178,7 +179,8 @@ def test_any_text_is_a_date_or_a_clear_error(text):
 @given(st.integers(10**9, 4 * 10**9))
 def test_an_expiry_is_printed_in_a_form_that_means_the_same_when_typed(seconds):
     moment = datetime.fromtimestamp(seconds, timezone.utc)
-    assert parse_expiry(written_expiry(moment, BERLIN), zone=BERLIN) == moment
+    assert parse_expiry(written_day(moment, BERLIN, last=True), zone=BERLIN) == moment
+    assert parse_start(written_day(moment, BERLIN), zone=BERLIN) == moment
 
 
 def test_a_last_day_is_listed_as_it_was_given(edged, ada):

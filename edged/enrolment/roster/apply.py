@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from edged.api import UserError
+from edged.clock import utc_now
 from edged.enrolment.enroller import Enroller, Enrolment, EnrolmentRequest
 from edged.enrolment.expiry import DateOrder
 from edged.enrolment.images import InputImage
@@ -51,7 +52,9 @@ class RosterImport:
     ) -> None:
         gallery.check_editable()
         self._gallery, self._rows, self._photos, self._check_renaming = gallery, rows, photos, check_renaming
-        self._order = order or cells.date_order(row.cells.get("expires", "") for row in rows)
+        self._order = order or cells.date_order(
+            row.cells.get(field, "") for row in rows for field in ("starts", "expires")
+        )
         self._matching = Matching(gallery, rows)
         self._plans = list(parallel_map(self._plan_or_failure, rows))
 
@@ -148,6 +151,11 @@ class RosterImport:
         if old is not None and old.withdrawn:  # The roster may be older than the withdrawal.
             return _Plan(EnrolmentRequest(name, person_id=old.id), old)
         details = {"name": name, **cells.details_in(row.cells, self._order)}
+        self._matching.check_card(row)
+        # Personnel files give everyone the day they were hired. It closes no door, and stored it would make
+        # each of them depend on the clock.
+        if (starts := details.get("starts")) and starts <= utc_now() and not (old and old.starts == starts):
+            details["starts"] = None
         if old is not None:
             self._check_renaming(old, details)
         if (pin := cells.pin_in(row.cells)) and not (old and old.check_pin(pin)):

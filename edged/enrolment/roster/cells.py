@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from edged.api import UserError
-from edged.enrolment.expiry import DateOrder, parse_expiry
+from edged.enrolment.expiry import DateOrder, parse_expiry, parse_start
 from edged.gallery.consent import NO, YES, agrees
 from edged.text import MAX_TEXT_CHARS, fold, tidy
 
@@ -68,6 +68,11 @@ def external_id_in(cells: Mapping[str, str]) -> str | None:
     return None if blank(cell) else tidy(whole(cell, "id"), "external id")
 
 
+def card_in(cells: Mapping[str, str]) -> str | None:
+    cell = cells.get("card", "")
+    return None if blank(cell) or cell.lower() == "none" else ungrouped(whole(cell, "card number"))
+
+
 def date_order(cells: Iterable[str]) -> DateOrder | None:
     """Whether days or months come first, if the column's own dates settle it."""
     orders: set[DateOrder] = set()
@@ -125,14 +130,17 @@ def keeps_out(cells: Mapping[str, str]) -> bool:
 
 
 def details_in(cells: Mapping[str, str], order: DateOrder | None) -> dict[str, Any]:
-    """A missing column changes nothing. An empty cell clears groups and expiry, and keeps the rest."""
+    """A missing column changes nothing. An empty cell clears groups, card and days, and keeps the rest."""
     details: dict[str, Any] = {}
     for field, cell in cells.items():
         if cell.startswith("#") and cell.endswith(("!", "?", "N/A", "##")):
             raise UserError(f"the {field} cell holds the spreadsheet error {cell[:20]}")
     if "groups" in cells:
         details["groups"] = items(cells["groups"])
-    if "expires" in cells:
-        details["expires"] = None if blank(cells["expires"]) else parse_expiry(cells["expires"], order)
+    if "card" in cells:
+        details["card"] = card_in(cells)
+    for field, parse in (("starts", parse_start), ("expires", parse_expiry)):
+        if field in cells:
+            details[field] = None if blank(cells[field]) else parse(cells[field], order)
     said = {"enabled": enabled_in(cells), "consent": consent_in(cells)}
     return details | {key: value for key, value in said.items() if value is not None}

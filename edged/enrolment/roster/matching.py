@@ -22,6 +22,12 @@ def _id_of(row: Row) -> str | None:
     return None
 
 
+def _card_of(row: Row) -> str:
+    with suppress(UserError):
+        return cells.as_number(cells.card_in(row.cells) or "").replace(" ", "")
+    return ""
+
+
 def _key(row: Row) -> tuple[str, str]:
     """Whom a row is about: its id or, without one, its name."""
     try:
@@ -40,6 +46,7 @@ class Matching:
         for row in rows:
             self._rows_about[_key(row)].append(row)
         self._namesakes = Counter(fold(name_of(about[0])) for about in self._rows_about.values())
+        self._cards = Counter(_card_of(about[0]) for about in self._rows_about.values())
         # Several rows for one person may differ only in their photos.
         self._conflicts = {
             key: ", ".join(str(row.number) for row in about[:5])
@@ -65,6 +72,11 @@ class Matching:
 
     def alone_with_name(self, row: Row) -> bool:
         return self._namesakes[fold(name_of(row))] == 1
+
+    def check_card(self, row: Row) -> None:
+        """Else the first row would take the card, and its face would pass for the other's."""
+        if (card := _card_of(row)) and self._cards[card] > 1:
+            raise UserError("another row has the same card number")
 
     def _holder(self, row: Row) -> Person | None:
         if (external_id := _id_of(row)) is None:

@@ -18,9 +18,12 @@ HEADINGS = {
     "name": r"(full|display|employee|staff|member|student|person)?name|person",
     "first": r"(first|given|fore)names?",
     "last": r"(last|family|sur)name",
-    "external_id": r"(ext(ernal)?|employee|staff|member|student|badge|person(nel)?|user)(id|no|number)|id",
+    "external_id": r"(ext(ernal)?|employee|staff|member|student|person(nel)?|user)(id|no|number)|id",
+    "badge": r"badge(id|no|number)",
+    "card": r"(access|key)?(card|fob)(id|no|number)?",
     "groups": r"(access)?groups?",
-    "expires": r"(expires|expiry|expiration)(date|on|at)?|valid(until|to)|enddate",
+    "starts": r"starts?(date|on|at)?|validfrom|firstday",
+    "expires": r"(expires|expiry|expiration)(date|on|at)?|valid(until|to)|enddate|lastday",
     "enabled": r"(is)?(enabled|active)",
     "status": r"(employment|employee|staff|member(ship)?|student|account|access|hr)?status",
     "disabled": r"(is)?(disabled|inactive|suspended|terminated|blocked)",
@@ -49,6 +52,13 @@ class Sheet(NamedTuple):
 def _field(heading: str) -> str | None:
     letters = re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", heading[:100].lower())
     return next((field for field, pattern in HEADINGS.items() if re.fullmatch(pattern, letters)), None)
+
+
+def _fields(headings: list[str]) -> list[str | None]:
+    """A badge number is the card number beside an id, and is the id where there is no other."""
+    fields = [_field(heading) for heading in headings]
+    badge = "card" if "external_id" in fields else "external_id"
+    return [badge if field == "badge" else field for field in fields]
 
 
 def _clean(cell: str) -> str:
@@ -101,7 +111,7 @@ def read_sheet(file: IO[bytes], encoding: str | None = None) -> Sheet:
         raise UserError(f"a line is longer than the limit of {MAX_LINE_CHARS:,} characters")
     try:
         delimiter, header_row, headings = _find_header(text)
-        fields = [_field(heading) for heading in headings]
+        fields = _fields(headings)
         if twice := [
             heading for heading, f in zip(headings, fields, strict=True) if f and fields.count(f) > 1
         ]:
@@ -144,7 +154,7 @@ def _row(number: int, record: list[str], fields: list[str | None], delimiter: st
     filled = [cell for cell in record if re.search(r"[^\s`~=_*|:.,;+\-–—]", cell)]
     if not filled or re.fullmatch(r"#\s.*|(grand |sub)?totals?\b[\s:\d]*", filled[0], re.IGNORECASE):
         return None
-    if all(_field(cell) == field for cell, field in zip(record, fields, strict=False) if field) and any(
+    if all(found == field for found, field in zip(_fields(record), fields, strict=False) if field) and any(
         fields[: len(record)]
     ):
         return None

@@ -105,10 +105,13 @@ class Rules:
             )
         if trusted:
             return None
-        if any(r.hours is not None for r in self.listed()) or any(p.expires for p in self._gallery.people()):
+        if any(r.hours is not None for r in self.listed()) or any(
+            p.starts or p.expires for p in self._gallery.people()
+        ):
             return (
                 f"The clock is not synchronised, so door {self._door} denies everyone who has hours "
-                "or an expiry. Turn on network time, or set trust_clock = true if the clock has a battery."
+                "or a first or last day. Turn on network time, or set trust_clock = true if the clock "
+                "has a battery."
             )
         return None
 
@@ -130,8 +133,10 @@ class Rules:
         if not rules:
             return Reason.NOT_ALLOWED
         timed = all(rule.hours is not None for rule in rules)
-        if (timed or person.expires) and not self.clock_trusted():
+        if (timed or person.starts or person.expires) and not self.clock_trusted():
             return Reason.CLOCK
+        if person.upcoming(now):
+            return Reason.NOT_STARTED
         if timed and not any(within(rule.hours or (), rule.zone or "UTC", now) for rule in rules):
             return Reason.OUTSIDE_HOURS
         if self._options.pin and person.pin_hash is None:

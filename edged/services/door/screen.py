@@ -23,6 +23,7 @@ class Reason(str, Enum):
     UNSURE = "too few looks"
     NOT_ALLOWED = "not allowed"
     DISABLED = "disabled"
+    NOT_STARTED = "before first day"
     EXPIRED = "expired"
     REMOVED = "removed"
     OUTSIDE_HOURS = "outside hours"
@@ -47,6 +48,7 @@ _MESSAGES = {
     Reason.NO_SCENE: "Step out of view for a few seconds, then try again",
     Reason.NOT_ALLOWED: "You have no access to this door",
     Reason.DISABLED: "Your access is paused",
+    Reason.NOT_STARTED: "Your access has not begun yet",
     Reason.EXPIRED: "Your access has ended",
     Reason.OUTSIDE_HOURS: "You have no access at this time",
     Reason.NO_PIN: "This door needs a PIN, and you have none",

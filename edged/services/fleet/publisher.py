@@ -218,4 +218,4 @@ class RevisionLog:
                 book = {"digest": digest, "runs": runs, "seen": seen}
                 gallery.store_settings(fleet_head=head, fleet_ledger=book)
         self._seen = seen
-        return Manifest(head, runs, tags)
+        return Manifest(head, runs, tags, self.hashes.first_release_tags())

@@ -16,6 +16,7 @@ from edged.storage.passwords import check_secret, hash_secret
 from edged.text import printable
 
 Kind = Literal["session", "api", "kiosk"]
+Role = Literal["administrator", "receptionist"]
 MIN_PASSWORD_CHARS = 10
 MAX_PASSWORD_CHARS = 1000
 _SCHEMA = (
@@ -23,6 +24,14 @@ _SCHEMA = (
     """CREATE TABLE tokens (hash BLOB PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL COLLATE NOCASE,
         door TEXT, expires REAL)""",
 )
+_ROLES = (
+    "ALTER TABLE users ADD COLUMN role TEXT NOT NULL DEFAULT 'administrator'",
+    "ALTER TABLE tokens ADD COLUMN role TEXT",
+    "UPDATE tokens SET role = 'administrator' WHERE kind = 'api'",
+)
+# A session has its user's role, so that a change holds at once.
+_CALLERS = """SELECT kind, name, door, coalesce(role,
+    (SELECT role FROM users WHERE users.name = tokens.name AND kind = 'session')) FROM tokens"""
 FIRST_WAIT_S = 15.0
 LONGEST_WAIT_S = 900.0
 FORGET_AFTER_S = 86400.0
@@ -33,6 +42,8 @@ class Caller(NamedTuple):
     kind: Kind
     name: str
     door: str | None
+    role: Role | None
+    """None for a kiosk."""
 
     @property
     def actor(self) -> str:
@@ -59,19 +70,32 @@ class Accounts:
         self, data_dir: Path, clock: Callable[[], float] = time.time, *, afresh: bool = False
     ) -> None:
         self.database = self._db = Database(
-            data_dir / "web.db", _SCHEMA, checked=("users", "tokens"), afresh=afresh
+            data_dir / "web.db", _SCHEMA, [_ROLES], checked=("users", "tokens"), afresh=afresh
         )
         self._clock = clock
 
-    def set_password(self, name: str, password: str) -> None:
-        """Adds the user if need be, and signs them out everywhere."""
+    def set_password(self, name: str, password: str, role: Role | None = None) -> None:
+        """Adds the user if need be, and signs them out everywhere. With no `role`, they keep theirs."""
         check_name(name)
         if not MIN_PASSWORD_CHARS <= len(password) <= MAX_PASSWORD_CHARS:
             raise UserError(f"A password has {MIN_PASSWORD_CHARS} to {MAX_PASSWORD_CHARS} characters.")
-        row = (name, hash_secret(_normal(password)))
+        hashed = hash_secret(_normal(password))
         with self._db.write() as db:
-            db.execute("REPLACE INTO users VALUES (?, ?)", row)
+            role = role or self._role("SELECT role FROM users WHERE name = ?", name)
+            db.execute("REPLACE INTO users VALUES (?, ?, ?)", (name, hashed, role))
             db.execute("DELETE FROM tokens WHERE kind = 'session' AND name = ?", (name,))
+
+    def _role(self, query: str, name: str) -> Role:
+        rows = self._db.read(query, (name,))
+        role: Role = rows[0][0] if rows else "administrator"
+        return role
+
+    def set_role(self, name: str, role: Role) -> bool:
+        """Of the user and the API token of this name. Returns whether there is one."""
+        with self._db.write() as db:
+            users = db.execute("UPDATE users SET role = ? WHERE name = ?", (role, name))
+            tokens = db.execute("UPDATE tokens SET role = ? WHERE name = ? AND kind = 'api'", (role, name))
+        return bool(users.rowcount + tokens.rowcount)
 
     def check_password(self, name: str, password: str) -> str | None:
         """The user's name as stored. It takes as long for a user who does not exist."""
@@ -80,16 +104,31 @@ class Accounts:
         hash_secret(password)
         return None
 
-    def issue(self, kind: Kind, name: str, door: str | None = None, lasts_s: float | None = None) -> str:
-        """A new token. One for a program or a kiosk replaces the last of that name."""
+    def issue(
+        self,
+        kind: Kind,
+        name: str,
+        door: str | None = None,
+        lasts_s: float | None = None,
+        role: Role | None = None,
+    ) -> str:
+        """A new token. One for a program or a kiosk replaces the last of that name, and keeps its role."""
         check_name(name)
         token, now = secrets.token_urlsafe(32), self._clock()
         with self._db.write() as db:
             db.execute("DELETE FROM tokens WHERE expires <= ?", (now,))
+            role = role or self._role("SELECT role FROM tokens WHERE kind = 'api' AND name = ?", name)
             if kind != "session":
                 db.execute("DELETE FROM tokens WHERE kind = ? AND name = ?", (kind, name))
-            row = (_digest(token), kind, name, door, lasts_s and now + lasts_s)
-            db.execute("INSERT INTO tokens VALUES (?, ?, ?, ?, ?)", row)
+            row = (
+                _digest(token),
+                kind,
+                name,
+                door,
+                lasts_s and now + lasts_s,
+                role if kind == "api" else None,
+            )
+            db.execute("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)", row)
         return token
 
     def kiosk_path(self, door: str) -> str:
@@ -97,7 +136,7 @@ class Accounts:
         return f"/kiosk#{self.issue('kiosk', f'kiosk-{door}', door)}"
 
     def caller(self, token: str) -> Caller | None:
-        query = "SELECT kind, name, door FROM tokens WHERE hash = ? AND coalesce(expires > ?, 1)"
+        query = f"{_CALLERS} WHERE hash = ? AND coalesce(expires > ?, 1)"
         rows = self._db.read(query, (_digest(token), self._clock()))
         return Caller(*rows[0]) if rows else None
 
@@ -113,11 +152,11 @@ class Accounts:
             ]
         return any(gone)
 
-    def users(self) -> list[str]:
-        return [name for (name,) in self._db.read("SELECT name FROM users ORDER BY name")]
+    def users(self) -> dict[str, Role]:
+        return dict(self._db.read("SELECT name, role FROM users ORDER BY name"))
 
     def tokens(self) -> list[Caller]:
-        rows = self._db.read("SELECT kind, name, door FROM tokens WHERE kind != 'session' ORDER BY name")
+        rows = self._db.read(f"{_CALLERS} WHERE kind != 'session' ORDER BY name")
         return [Caller(*row) for row in rows]
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from edged.api import UserError
-from edged.services.web.console import Conflict, Console, Overrulable, administrator, known_query, signed_in
+from edged.services.web.console import Conflict, Console, Overrulable, known_query, permitted, signed_in
 from edged.services.web.guard import Guard
 from edged.services.web.routes import audit, doors, kiosk, people, photos, session, status, visits
 from edged.text import printable
@@ -52,9 +52,9 @@ def build_app(console: Console) -> FastAPI:
     app.include_router(session.public, prefix="/api", dependencies=[strict])
     app.include_router(kiosk.router, prefix="/api", dependencies=[Depends(signed_in), strict])
     for module in (status, session, people, photos, doors, visits, audit):
-        app.include_router(module.router, prefix="/api", dependencies=[Depends(administrator), strict])
+        app.include_router(module.router, prefix="/api", dependencies=[Depends(permitted), strict])
 
-    @app.get("/api/openapi.json", dependencies=[Depends(administrator), strict])
+    @app.get("/api/openapi.json", dependencies=[Depends(permitted), strict])
     def schema() -> dict[str, Any]:
         """This API's OpenAPI description."""
         return app.openapi()

@@ -79,13 +79,31 @@ def signed_in(request: Request, console: Shared) -> Caller:
     raise HTTPException(401, "Sign in first.", {"WWW-Authenticate": "Bearer"})
 
 
-async def administrator(caller: Annotated[Caller, Depends(signed_in)]) -> Caller:
-    if caller.kind == "kiosk":
+async def receptionist(caller: Annotated[Caller, Depends(signed_in)]) -> Caller:
+    """A receptionist or an administrator."""
+    if caller.role is None:
         raise HTTPException(403, "A kiosk cannot do this.")
     return caller
 
 
+Staff = Annotated[Caller, Depends(receptionist)]
+RECEPTION = [Depends(receptionist)]
+"""The `dependencies` of a route that is open to receptionists, and need not know who asks."""
+
+
+async def administrator(caller: Staff) -> Caller:
+    if caller.role != "administrator":
+        raise HTTPException(403, "Only an administrator can do this.")
+    return caller
+
+
 Admin = Annotated[Caller, Depends(administrator)]
+
+
+async def permitted(request: Request, caller: Staff) -> None:
+    """A route is for administrators, unless it declares `Staff` or `RECEPTION` itself."""
+    if not any(own.call is receptionist for own in request.scope["route"].dependant.dependencies):
+        await administrator(caller)
 
 
 class Body(BaseModel):

@@ -1,28 +1,30 @@
 """People."""
 
-from datetime import timedelta
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from edged.clock import utc_now
-from edged.enrolment.expiry import parse_expiry
+from edged.clock import utc_now, written_day
+from edged.enrolment.expiry import parse_expiry, parse_start
 from edged.gallery import Person
 from edged.services.door.rules import renaming_effects
-from edged.services.web.console import Admin, Body, Conflict, Console, Overrulable, Shared
+from edged.services.web.console import Admin, Body, Conflict, Console, Overrulable, Shared, Staff
 from edged.storage.passwords import hash_pin
 from edged.text import fold
 
 router = APIRouter()
-_Readable = Literal["name", "external_id", "groups", "expires", "consent", "enabled"]
+_Readable = Literal["name", "external_id", "groups", "card", "starts", "expires", "consent", "enabled"]
 
 
 class Fields(Body):
     name: str = ""
     external_id: str | None = None
     groups: tuple[str, ...] = ()
+    card: str | None = Field(default=None, description="Their card number, in decimal digits.")
+    starts: str | None = Field(default=None, description="A first day (2027-06-01), or an ISO 8601 moment.")
     expires: str | None = Field(default=None, description="A last day (2027-06-30), or an ISO 8601 moment.")
     consent: str | None = Field(default=None, description="A note on how and when they agreed.")
     enabled: bool = True
@@ -30,6 +32,8 @@ class Fields(Body):
 
     def details(self) -> dict[str, Any]:
         details = self.model_dump(exclude_unset=True, include=set(Fields.model_fields))
+        if self.starts is not None:
+            details["starts"] = parse_start(self.starts)
         if self.expires is not None:
             details["expires"] = parse_expiry(self.expires)
         if "pin" in details:
@@ -62,20 +66,25 @@ class Changes(Fields):
         return [*self.add_groups, *(group for group in groups if fold(group) not in removed)]
 
 
-def _last_day(person: Person) -> str | None:
-    """If access ends at the node's midnight, as it does after a command or a roster gave a day."""
-    if person.expires is None:
-        return None
-    end, last = person.expires.astimezone(), (person.expires - timedelta(seconds=1)).astimezone()
-    return last.date().isoformat() if last.date() != end.date() else None
+def _day(moment: datetime | None, last: bool) -> str | None:
+    """If the moment is the node's midnight, as it is after a command or a roster gave a day."""
+    written = moment and written_day(moment, last=last)
+    return written if written and " " not in written else None
 
 
 def summary(person: Person) -> dict[str, Any]:
     return person.public() | {
         "photo_keys": person.photos,
         "expired": person.expired(utc_now()),
-        "last_day": _last_day(person),
+        "upcoming": person.upcoming(utc_now()),
+        "first_day": _day(person.starts, last=False),
+        "last_day": _day(person.expires, last=True),
     }
+
+
+def _identity(person: Person) -> dict[str, Any]:
+    """All that a receptionist needs to look up someone's visits."""
+    return {"id": person.id, "name": person.name, "external_id": person.external_id}
 
 
 def _in_full(console: Console, person: Person) -> dict[str, Any]:
@@ -91,6 +100,7 @@ def _in_full(console: Console, person: Person) -> dict[str, Any]:
 @router.get("/people")
 def people(
     console: Shared,
+    caller: Staff,
     q: Annotated[str, Query(max_length=200)] = "",
     group: Annotated[str, Query(max_length=200)] = "",
     offset: Annotated[int, Query(ge=0)] = 0,
@@ -103,7 +113,8 @@ def people(
     if in_group:
         found = [person for person in found if in_group in map(fold, person.groups)]
     page = sorted(found, key=lambda person: (person.name.casefold(), person.id))[offset:][:limit]
-    return JSONResponse([summary(person) for person in page], headers={"X-Total-Count": str(len(found))})
+    shown = summary if caller.role == "administrator" else _identity
+    return JSONResponse([shown(person) for person in page], headers={"X-Total-Count": str(len(found))})
 
 
 @router.post("/people", status_code=201)

@@ -9,7 +9,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import Field
 
 from edged.services.web.accounts import MAX_PASSWORD_CHARS
-from edged.services.web.console import Admin, Body, Shared, token_of
+from edged.services.web.console import RECEPTION, Body, Shared, Staff, token_of
 
 log = logging.getLogger(__name__)
 public = APIRouter()
@@ -48,10 +48,11 @@ async def sign_in(body: SignIn, request: Request, response: Response, console: S
 
 
 @router.get("/session")
-def session(console: Shared, caller: Admin) -> dict[str, Any]:
+def session(console: Shared, caller: Staff) -> dict[str, Any]:
     """Who is signed in, and what this node has."""
     return {
         "name": caller.name,
+        "role": caller.role,
         "node": console.node.name,
         "cameras": list(console.node.cameras),
         "doors": list(console.doors),
@@ -61,7 +62,7 @@ def session(console: Shared, caller: Admin) -> dict[str, Any]:
     }
 
 
-@router.delete("/session", status_code=204)
+@router.delete("/session", status_code=204, dependencies=RECEPTION)
 def sign_out(request: Request, response: Response, console: Shared) -> None:
     """Sign out."""
     console.accounts.sign_out(token_of(request, console))

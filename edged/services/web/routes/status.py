@@ -6,19 +6,19 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from edged.services.web.console import Shared
+from edged.services.web.console import RECEPTION, Shared
 
 router = APIRouter()
 VERSION = version("edged")
 
 
-@router.get("/cameras/{camera}/view")
+@router.get("/cameras/{camera}/view", dependencies=RECEPTION)
 def view(camera: str, console: Shared, after: int | None = None) -> dict[str, Any]:
     """The newest frame and the faces in it; only `frame` if that is still `after`."""
     return console.live.view(camera, console.newest(camera), after, names=True)
 
 
-@router.get("/health")
+@router.get("/health", dependencies=RECEPTION)
 def health(console: Shared) -> dict[str, Any]:
     """This node's health and, in a fleet, every node's."""
     state = console.node.health()

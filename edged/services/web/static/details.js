@@ -3,24 +3,26 @@ import { el, fill } from "./dom.js";
 import { choice, field, note } from "./widgets.js";
 
 const MOMENT = new Intl.DateTimeFormat([], { year: "numeric", month: "short", day: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "short" });
-const LABELS = { name: "Name", expires: "Last day of access", external_id: "Staff or member number", consent: "Consent" };
+const LABELS = { name: "Name", starts: "First day of access", expires: "Last day of access", card: "Card number", external_id: "Staff or member number", consent: "Consent" };
 export const dayOf = (date) => new Date(date - date.getTimezoneOffset() * 60000).toISOString().slice(0, 10);
 
-// Counted from the next day's own start: where summer time begins at midnight, a day may have no 00:00.
-function endOf(day) {
+// Built from the day's own date: where summer time begins at midnight, a day may have no 00:00.
+export function startOf(day, daysLater = 0) {
   const [year, month, date] = day.split("-").map(Number);
-  return new Date(new Date(2000, 0).setFullYear(year, month - 1, date + 1)).toISOString();
+  return new Date(new Date(2000, 0).setFullYear(year, month - 1, date + daysLater)).toISOString();
 }
 
-// Access ends at a moment; the form shows its last day. One that was given in the node's time zone stays that day.
-const lastDay = (person) => person.last_day ?? dayOf(new Date(new Date(person.expires) - 1));
-const endsAtMidnightHere = (person) => Date.parse(endOf(lastDay(person))) === Date.parse(person.expires);
-const shown = (person, key) => (key === "expires" && person.expires ? lastDay(person) : (person[key] ?? ""));
+// Access begins and ends at moments; the form shows their days. One that was given in the node's time zone stays that day.
+const DAYS = { starts: { given: "first_day", later: 0, verb: "Begins" }, expires: { given: "last_day", later: 1, verb: "Ends" } };
+const day = (person, key) => person[DAYS[key].given] ?? dayOf(new Date(new Date(person[key]) - DAYS[key].later));
+const atMidnightHere = (person, key) => Date.parse(startOf(day(person, key), DAYS[key].later)) === Date.parse(person[key]);
+const shown = (person, key) => (key in DAYS && person[key] ? day(person, key) : (person[key] ?? ""));
 
 export function detailsFields(person, groups) {
   const text = (more) => el("input", { maxlength: 200, autocomplete: "off", ...more });
-  const inputs = { name: text({ required: true }), expires: el("input", { type: "date", min: "1971-01-01", max: "9998-12-31" }), external_id: text(), consent: text() };
-  const [newGroup, chips, ending] = [text(), el(".chips"), note()];
+  const date = () => el("input", { type: "date", min: "1971-01-01", max: "9998-12-31" });
+  const inputs = { name: text({ required: true }), starts: date(), expires: date(), external_id: text(), card: text({ inputmode: "numeric" }), consent: text() };
+  const [newGroup, chips, moments] = [text(), el(".chips"), { starts: note(), expires: note() }];
   const groupsBox = el("fieldset", {}, el("legend", {}, "Groups"), chips);
   const seen = {}; // For each field, the person as they were when it was filled in.
   const edited = () => Object.keys(seen).filter((key) => inputs[key].value !== shown(seen[key], key) || inputs[key].validity.badInput);
@@ -40,15 +42,17 @@ export function detailsFields(person, groups) {
     });
     fill(chips, ticks);
     groupsBox.hidden = !ticks.length;
-    ending.hidden = !now.expires || kept.includes("expires") || endsAtMidnightHere(now);
-    if (!ending.hidden) ending.textContent = `Ends ${MOMENT.format(new Date(now.expires))}.`;
+    for (const [key, moment] of Object.entries(moments)) {
+      moment.hidden = !now[key] || kept.includes(key) || atMidnightHere(now, key);
+      if (!moment.hidden) moment.textContent = `${DAYS[key].verb} ${MOMENT.format(new Date(now[key]))}.`;
+    }
   }
 
   function changes() {
     const body = { add_groups: [...toggledTo(true), newGroup.value.trim()].filter(Boolean), remove_groups: toggledTo(false), was: {} };
     for (const key of edited()) {
       const value = inputs[key].value.trim();
-      body[key] = key === "name" ? value : value ? (key === "expires" ? endOf(value) : value) : null;
+      body[key] = key === "name" ? value : value ? (key in DAYS ? startOf(value, DAYS[key].later) : value) : null;
       body.was[key] = seen[key][key];
     }
     return body;
@@ -62,16 +66,21 @@ export function detailsFields(person, groups) {
     return `Not saved: someone else changed this person. ${theirs.join(" ")} Save again to replace that.`;
   }
 
-  inputs.expires.addEventListener("input", () => (ending.hidden = true));
   update(person, groups);
   const labelled = (key, hint) => field(LABELS[key], inputs[key], hint);
-  const until = labelled("expires");
-  until.append(ending);
+  const dated = (key) => {
+    inputs[key].addEventListener("input", () => (moments[key].hidden = true));
+    const box = labelled(key);
+    box.append(moments[key]);
+    return box;
+  };
   const fields = [
     labelled("name"),
     groupsBox,
-    el(".pair", {}, field("New group", newGroup), until),
-    el(".pair", {}, labelled("external_id", "Needed only if two people share a name."), labelled("consent", "How and when they agreed.")),
+    field("New group", newGroup),
+    el(".pair", {}, dated("starts"), dated("expires")),
+    el(".pair", {}, labelled("external_id", "For the keypad, and to tell namesakes apart."), labelled("card", "For a door that asks the building's controller.")),
+    labelled("consent", "How and when they agreed."),
   ];
   return { fields, update, changes, overtaken };
 }

@@ -10,7 +10,7 @@ export const followerBanner = (session) =>
   session.authority && banner(`People are managed on the node ${session.authority}. Changes made there arrive here.`, "plain");
 
 export function flags(person) {
-  return [person.withdrawn ? badge("Consent withdrawn", "bad") : !person.enabled && badge("Paused", "warn"), person.expired && badge("Ended", "bad"), !person.photos && badge("No photo", "warn")];
+  return [person.withdrawn ? badge("Consent withdrawn", "bad") : !person.enabled && badge("Paused", "warn"), person.expired ? badge("Ended", "bad") : person.upcoming && badge("Not started", "plain"), !person.photos && badge("No photo", "warn")];
 }
 
 async function addPerson() {

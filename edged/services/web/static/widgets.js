@@ -146,6 +146,7 @@ const REASONS = {
   "too few looks": "Not seen clearly for long enough",
   "not allowed": "Not in a group that may use this door",
   disabled: "Access is paused",
+  "before first day": "Their first day has not come",
   expired: "Access has ended",
   removed: "Had just been removed",
   "outside hours": "Outside their hours",
