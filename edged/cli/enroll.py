@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import closing
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from edged.config import Config
     from edged.enrolment.enroller import Enrolment, EnrolmentRequest
     from edged.enrolment.images import InputImage
+    from edged.gallery import Gallery
     from edged.recognition import Recogniser
 
 CAMERA_PATIENCE_S = 20
@@ -79,8 +81,20 @@ def _remarks(request: EnrolmentRequest, done: Enrolment) -> Iterator[str]:
             yield f"{outcome.label}: refused: {outcome.reason}. {OVERRIDES[outcome.refusal]}"
         elif outcome.status == "failed":
             yield f"{outcome.label}: {outcome.reason}"
-        elif outcome.reason:
-            yield f"{outcome.label}: enrolled, but the face is {outcome.reason}; a better photo would help."
+        elif outcome.status == "unchanged":
+            yield f"{outcome.label}: used before"
+        else:
+            which = f" face {outcome.picked}, which is like their other photos" if outcome.picked else ""
+            poor = f", but the face is {outcome.reason}; a better photo would help." if outcome.reason else ""
+            yield f"{outcome.label}: used{which}{poor}"
+
+
+def _check_is_no_id(name: str, gallery: Gallery) -> None:
+    """A mistyped id would make a new person, with the id for a name."""
+    if name.isdigit() and not gallery.lookup(name) and any(person.external_id for person in gallery.people()):
+        typer.echo(f"Nobody has the id {name}, so this makes a new person who is called {name}.", err=True)
+        if sys.stdin.isatty() and not typer.confirm("Go on?", err=True):
+            raise UserError("Nothing was changed. For someone new, give their name and --id.")
 
 
 def enroll(
@@ -101,7 +115,7 @@ def enroll(
     card: options.Card = None,
     consent: options.Consent = None,
     face: Annotated[
-        int | None, typer.Option(min=1, metavar="NUMBER", help="Which face, from the left.")
+        int | None, typer.Option(min=1, metavar="NUMBER", help="Which face, as `identify` numbers them.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Enrol photos that would be refused.")] = False,
 ) -> None:
@@ -126,6 +140,8 @@ def enroll(
     tally: Counter[str] = Counter()
     with closing(Gallery(config.data_dir)) as gallery, passed_on(config, gallery):
         gallery.check_editable()
+        if name and not external_id:
+            _check_is_no_id(name, gallery)
         recogniser = Recogniser(config, config.context())
         if folder is not None:
             requests, skipped = _from_folder(folder, details)

@@ -37,6 +37,7 @@ def identify(
     """Say who is in some photos."""
     from edged.api import load_photo
     from edged.config import load_config
+    from edged.enrolment.images import identified
     from edged.gallery import Gallery, GalleryIndex
     from edged.parallel import parallel_map
     from edged.recognition import Recogniser
@@ -56,11 +57,7 @@ def identify(
             found = recogniser.find_faces(load_photo(Path(file)))
         except UserError as error:
             return {"file": file, "faces": [], "error": str(error)}
-        faces = [
-            {"box": [int(value) for value in face.box], **gallery_index.identify(face).payload()}
-            for face in found
-        ]
-        return {"file": file, "faces": faces, "error": None}
+        return {"file": file, "faces": identified(found, gallery_index), "error": None}
 
     failed = False
     for result in parallel_map(examine, (file for given in photos for file in _photos_in(given))):
@@ -70,7 +67,9 @@ def identify(
             failed = True
             typer.echo(printable(f"{result['file']}: {result['error']}"), err=True)
         elif not as_json:
-            said = "; ".join(map(_sentence, result["faces"])) or "no face found"
+            faces = sorted(result["faces"], key=lambda face: face["number"])
+            labelled = (f"face {face['number']}: " * (len(faces) > 1) + _sentence(face) for face in faces)
+            said = "; ".join(labelled) or "no face found"
             print(printable(f"{result['file']}: {said}"), flush=True)
     raise typer.Exit(int(failed))
 
@@ -83,7 +82,10 @@ def explain(
     ] = None,
     external_id: ExternalId = None,
     face: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="The Nth face from the left. Default: the largest.")
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Which face, as `identify` numbers them. Default: the largest."
+        ),
     ] = None,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="The picture to write: .png or .jpg.")
@@ -95,6 +97,7 @@ def explain(
     from edged.api import Face, load_photo
     from edged.cli.terminal import write_file
     from edged.config import load_config
+    from edged.enrolment.images import numbered
     from edged.evaluation.explanation import breakdown_of, draw
     from edged.gallery import Gallery, GalleryIndex
     from edged.recognition import Recogniser
@@ -121,7 +124,7 @@ def explain(
     except UserError as error:
         typer.echo(printable(f"{photo}: {error}"), err=True)
         raise typer.Exit(1) from None
-    chosen = sorted(faces, key=lambda found: found.box.x)[face - 1] if face else faces[0]
+    chosen = numbered(faces)[face - 1] if face else faces[0]
     gallery_index = GalleryIndex(gallery, recogniser)
     gallery_index.refresh()
 

@@ -176,24 +176,24 @@ def photos(
     remove: Annotated[list[str] | None, typer.Option(metavar="KEY", help="Erase this photo.")] = None,
     save: Annotated[Path | None, typer.Option(metavar="DIR", help="Write each crop to DIR/KEY.jpg.")] = None,
 ) -> None:
-    """List someone's photos, oldest first, or erase one."""
+    """List someone's enrolled and learned photos, oldest first, or erase one."""
     from edged.text import printable
 
     with _gallery(_config(context)) as gallery:
         person = gallery.find(name, external_id)
         if remove:
-            if unknown := [key for key in remove if key not in person.photos]:
+            if unknown := [key for key in remove if key not in gallery.photo_keys(person)]:
                 raise UserError(printable(f"{person.label} has no photo with the key '{unknown[0]}'"))
             with gallery.transaction():
                 for key in remove:
                     person = gallery.remove_photo(person.id, key)
-        stored = [photo for photo in map(gallery.photo, person.photos) if photo]
+        stored = [photo for photo in map(gallery.photo, gallery.photo_keys(person)) if photo]
         if save is not None:
             _save_crops(stored, save)
         shown = [
             {
                 "key": photo.key,
-                "learned": False,
+                "learned": photo.key not in person.photos,
                 "face_px": round(photo.box.side),
                 "source": photo.source,
                 "defect": photo.defect(),
@@ -205,7 +205,8 @@ def photos(
         else:
             for photo in shown:
                 remark = f", {photo['defect']}; a better photo would help" if photo["defect"] else ""
-                print(f"{photo['key']}: a face of {photo['face_px']} px{remark}")
+                learned = ", learned" if photo["learned"] else ""
+                print(f"{photo['key']}: a face of {photo['face_px']} px{learned}{remark}")
             options.summarise({"removed": len(set(remove))} if remove else {"stored": len(shown)}, gallery)
 
 

@@ -1,5 +1,6 @@
 """Enrolment, as the commands and the web console share it."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -32,6 +33,8 @@ class EnrolmentRequest:
     """Someone already enrolled; the name and external id are then not looked up."""
     details: Mapping[str, Any] = field(default_factory=dict)
     """Keys of `Details` to set."""
+    choose_again: bool = False
+    """Refuse a group photo that they already have a face from, so that another face can take its place."""
 
 
 class Outcome(NamedTuple):
@@ -44,6 +47,8 @@ class Outcome(NamedTuple):
     """Whom it shows, if it was refused as someone else's."""
     faces: tuple[Place, ...] = ()
     """If it was refused for several faces: where face 1, face 2 and so on are."""
+    picked: int | None = None
+    """The face's number, if it was picked out of several by its likeness to their other photos."""
 
 
 class Enrolment(NamedTuple):
@@ -70,6 +75,7 @@ class _Ready(NamedTuple):
     """Among those enrolled before this batch."""
     replaces: tuple[str, ...] = ()
     """The keys of other faces that were cut from the same picture for this person."""
+    picked: int | None = None
 
 
 class Enroller:
@@ -77,7 +83,7 @@ class Enroller:
         self._gallery_index, self._actor = gallery_index, actor
 
     def enrol(self, request: EnrolmentRequest, force: bool = False, face: int | None = None) -> Enrolment:
-        """`face` picks one of several, counting from the left; `force` overrides every refusal."""
+        """`face` is the number of one of several; `force` overrides every refusal."""
         return next(self.enrol_all([request], force, face))
 
     def enrol_all(
@@ -87,7 +93,19 @@ class Enroller:
         self._gallery_index.gallery.check_editable()
         remaining = iter(requests)
         while batch := list(islice(remaining, BATCH)):
-            yield from _Batch(self._gallery_index, self._actor, force, face).enrol(batch)
+            enrolments = _Batch(self._gallery_index, self._actor, force, face).enrol(batch)
+            yield from map(self._with_group_photos, batch, enrolments)
+
+    def _with_group_photos(self, request: EnrolmentRequest, done: Enrolment) -> Enrolment:
+        """The photos that were just added may show which face is theirs in the others."""
+        crowded = [n for n, outcome in enumerate(done.outcomes) if outcome.refusal == "several faces"]
+        if not (done.person and crowded and any(outcome.status == "added" for outcome in done.outcomes)):
+            return done
+        again = EnrolmentRequest(request.name, [request.images[n] for n in crowded], person_id=done.person.id)
+        (more,) = _Batch(self._gallery_index, self._actor, force=False, face=None).enrol([again])
+        retried = dict(zip(crowded, more.outcomes, strict=False))
+        outcomes = [retried.get(n, outcome) for n, outcome in enumerate(done.outcomes)]
+        return done._replace(person=more.person or done.person, outcomes=outcomes)
 
 
 class _Batch:
@@ -132,30 +150,60 @@ class _Batch:
 
     def _prepare(self, request: EnrolmentRequest, image: InputImage) -> _Ready | Outcome:
         """The slow part, which runs on all cores."""
+        picked = None
+
+        def pick(faces: list[Face]) -> int | None:
+            nonlocal picked
+            picked = self._their_face(person, faces) if person and not earlier else None
+            return picked
+
         try:
             source, person = image.content_hash(), self._meant(request)
             note = request.details.get("consent") or (person and person.consent)
             if note and agrees(note) is False:
                 raise UserError(f"not enrolled, since their consent note says '{note}'")
             earlier = self._cut_from(source, person)
-            if earlier and self._face is None:
+            repeated = bool(earlier) and self._face is None
+            if repeated and not request.choose_again:
                 return Outcome(image.label, "unchanged")
-            photo = image.crop(source, self._recogniser, self._force, self._face)
-            if any((photo.jpeg, photo.box) == (other.jpeg, other.box) for other in earlier):
+            photo = image.crop(source, self._recogniser, self._force, self._face, pick)
+            if repeated or any((photo.jpeg, photo.box) == (other.jpeg, other.box) for other in earlier):
                 return Outcome(image.label, "unchanged")
         except Refused as refused:
+            if repeated and not refused.faces:  # It was enrolled by override.
+                return Outcome(image.label, "unchanged")
             return Outcome(image.label, "refused", str(refused), refused.refusal, faces=refused.faces)
         except UserError as error:
             return Outcome(image.label, "failed", str(error))
         face = photo.face(self._recogniser)  # From the stored crop, so that a rebuild gives the same.
         templates = self._gallery_index.templates_of(photo.key, face, self._recogniser.stages)
-        ready = _Ready(photo, face, templates, (), tuple(other.key for other in earlier))
+        ready = _Ready(photo, face, templates, (), tuple(other.key for other in earlier), picked)
         if not self._checks_identity:
             return ready
+        return ready._replace(candidates=self._recogniser.identify(face, self._enrolled()).candidates)
+
+    def _enrolled(self) -> Index:
         if self._earlier is None:
             self._gallery_index.refresh()
-            self._earlier = self._gallery_index.index
-        return ready._replace(candidates=self._recogniser.identify(face, self._earlier).candidates)
+            self._earlier = self._gallery_index.enrolled
+        return self._earlier
+
+    def _their_face(self, person: Person, faces: Sequence[Face]) -> int | None:
+        """The number of the one face that is like this person, and like nobody else.
+
+        The owner says that they are in the photo, so only its other faces have a chance to be taken for them.
+        """
+        if not (person.photos and self._recogniser.fusion.can_name):
+            return None
+        needed = math.log10(len(faces) / self._recogniser.decision.false_match_rate)
+        verdicts = (self._recogniser.identify(face, self._enrolled()) for face in faces)
+        theirs = [
+            number
+            for number, verdict in enumerate(verdicts, 1)
+            if verdict.candidates and not (verdict.refusal or verdict.veto)
+            if verdict.candidates[0].identity.id == person.id and verdict.candidates[0].score >= needed
+        ]
+        return theirs[0] if len(theirs) == 1 else None
 
     def _admit(self, request: EnrolmentRequest, prepared: list[_Ready | Outcome]) -> Enrolment:
         try:
@@ -227,7 +275,9 @@ class _Batch:
                 outcomes.append(Outcome(image.label, "refused", reason, "someone else", other.id))
             else:
                 accepted[number] = ready
-                outcomes.append(Outcome(image.label, "added", assess(ready.face).refusal))
+                outcomes.append(
+                    Outcome(image.label, "added", assess(ready.face).refusal, picked=ready.picked)
+                )
         for number in self._outsiders(known, accepted):
             del accepted[number]
             reason = "it clearly shows a different person than their other photos"
@@ -235,7 +285,9 @@ class _Batch:
         return outcomes, list(accepted.values())
 
     def _someone_else(self, person: Person | None, ready: _Ready) -> Person | None:
-        if not self._force and self._face is None and (owners := self._gallery.owners_of(ready.photo.source)):
+        if self._force:
+            return None
+        if not (self._face or ready.picked) and (owners := self._gallery.owners_of(ready.photo.source)):
             return self._gallery.get(owners[0])
         if self._earlier is None:
             return None

@@ -3,9 +3,9 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -22,7 +22,7 @@ from edged.api import (
     assess,
     load_photo,
 )
-from edged.gallery import Photo
+from edged.gallery import GalleryIndex, Photo
 from edged.gallery.photo import MAX_FACE_PX
 from edged.recognition import Recogniser
 
@@ -65,8 +65,15 @@ class InputImage(NamedTuple):
             picture if isinstance(picture, bytes) else np.ascontiguousarray(picture).data
         ).hexdigest()
 
-    def crop(self, source: str, recogniser: Recogniser, force: bool, number: int | None) -> Photo:
-        """`number` picks a face, counting from the left."""
+    def crop(
+        self,
+        source: str,
+        recogniser: Recogniser,
+        force: bool,
+        number: int | None,
+        pick: Callable[[list[Face]], int | None] = lambda faces: None,
+    ) -> Photo:
+        """`number` is a face's, as in `numbered`. Without one, `pick` may give it for several faces."""
         if isinstance(self.picture, Face):
             return Photo.cut(self.picture, source, recogniser.detector_fingerprint)
         if isinstance(self.picture, Path | bytes):
@@ -80,6 +87,8 @@ class InputImage(NamedTuple):
             return Photo.cut(
                 Face(bgr, Box.around(bgr.shape[1] / 2, bgr.shape[0] / 2, side, side)), source, ""
             )
+        if number is None and len(faces) > 1:
+            number = pick(numbered(faces))
         return Photo.cut(_chosen(faces, force, number), source, recogniser.detector_fingerprint)
 
 
@@ -113,6 +122,25 @@ def _from_the_left(faces: list[Face]) -> list[Face]:
     return sorted(faces, key=lambda face: face.box.centre)
 
 
+def numbered(faces: list[Face]) -> list[Face]:
+    """Face 1, face 2 and so on, as every command and the console count them: from the left.
+
+    Several possible subjects come before the bystanders, so that one of those does not shift their numbers.
+    """
+    similar = possible_subjects(faces)
+    first = similar if len(similar) > 1 else []
+    return _from_the_left(first) + _from_the_left([face for face in faces if face not in first])
+
+
+def identified(faces: list[Face], gallery_index: GalleryIndex) -> list[dict[str, Any]]:
+    """The `faces` of `identify --json`, in the order given."""
+    numbers = {face: number for number, face in enumerate(numbered(faces), 1)}
+    return [
+        {"number": numbers[face], "box": list(map(int, face.box)), **gallery_index.identify(face).payload()}
+        for face in faces
+    ]
+
+
 def _place(face: Face) -> Place:
     (height, width), (x, y, w, h) = face.bgr.shape[:2], face.box
     return x / width, y / height, w / width, h / height
@@ -123,9 +151,7 @@ def _chosen(faces: list[Face], force: bool, number: int | None) -> Face:
     if number is not None:
         if not 1 <= number <= len(faces):
             raise UserError(f"there is no face {number}: it shows {len(faces)}")
-        # The faces that a refusal counts come first, so that a bystander does not shift their numbers.
-        first = similar if len(similar) > 1 else []
-        return (first + _from_the_left(faces[len(first) :]))[number - 1]
+        return numbered(faces)[number - 1]
     if len(similar) > 1 and not force:
         places = ", ".join(f"{n} at x={face.box.centre[0]:.0f}" for n, face in enumerate(similar, 1))
         reason = f"it shows {len(similar)} faces of similar size (face {places})"

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from edged.api import Box, Face, Pixels, UserError, assess, load_photo, new_id
+from edged.api import Box, Face, Pixels, UserError, assess, load_photo, new_id, timestamp
 from edged.recognition import Recogniser
 
 CONTEXT = 2.4
@@ -31,6 +32,10 @@ class Learned(NamedTuple):
     visit: str
     vouchers: tuple[str, ...]
     """The keys of the enrolled photos that showed whose face it is. It goes when any of them does."""
+
+    def public(self) -> dict[str, str]:
+        time = timestamp(datetime.fromtimestamp(self.time_s, timezone.utc))
+        return {"key": self.key, "camera": self.camera, "time": time}
 
 
 @dataclass(frozen=True, slots=True)

@@ -92,6 +92,7 @@ def _in_full(console: Console, person: Person) -> dict[str, Any]:
     photos = filter(None, map(console.node.gallery.photo, person.photos))
     return summary(person) | {
         "photo_defects": {photo.key: defect for photo in photos if (defect := photo.defect())},
+        "learned": [entry.public() for entry in console.node.gallery.learned(person.id)],
         "locked_out": any(door.store.locked_out(person, utc_now()) for door in console.doors.values()),
         "doors": {name: refusal.value if refusal else "allowed" for name, refusal in refusals.items()},
     }

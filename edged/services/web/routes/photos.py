@@ -60,9 +60,8 @@ async def upload(
 
     def work() -> dict[str, str]:
         person = console.person(person_id)
-        return enrol(
-            console, caller, EnrolmentRequest(person.name, [image], person_id=person.id), force, face
-        )
+        wanted = EnrolmentRequest(person.name, [image], person_id=person.id, choose_again=True)
+        return enrol(console, caller, wanted, force, face)
 
     return await to_thread.run_sync(work, limiter=request.app.state.enrolling)
 
@@ -86,14 +85,15 @@ def capture(
 
 
 def _photo(console: Console, person_id: str, key: str) -> Photo:
-    if key in console.person(person_id).photos and (photo := console.node.gallery.photo(key)):
+    gallery = console.node.gallery
+    if key in gallery.photo_keys(console.person(person_id)) and (photo := gallery.photo(key)):
         return photo
     raise HTTPException(404, "There is no such photo.")
 
 
 @router.get("/people/{person_id}/photos/{key}")
 def photo(person_id: str, key: str, console: Shared) -> Response:
-    """A small JPEG of an enrolled face."""
+    """A small JPEG of an enrolled or a learned face."""
     return portrait(_photo(console, person_id, key))
 
 

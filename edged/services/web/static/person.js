@@ -20,10 +20,13 @@ function photosCard(person, session) {
   const defect = (key) => key in person.photo_defects && badge(person.photo_defects[key], "warn");
   const figure = (key) =>
     el("figure", {}, el("img", { src: photoOf(person, key), alt: "Enrolled photo", loading: "lazy" }), defect(key), !session.authority && button("Delete", () => erase(key), "quiet"));
+  const learned = ({ key, camera, time }) =>
+    el("figure", { title: `From the camera ${camera}, ${dayOf(new Date(time))}` }, el("img", { src: photoOf(person, key), alt: "Learned photo", loading: "lazy" }), badge("Learned", "plain"), button("Delete", () => erase(key), "quiet"));
   const capture = session.cameras.length > 0 && button("Use a camera", () => guidedCapture(person, session));
   return card(
     "Photos",
-    person.photos ? el(".photos", {}, person.photo_keys.map(figure)) : banner("Add a photo, or this person cannot be recognised."),
+    person.photos ? el(".photos", {}, person.photo_keys.map(figure), person.learned.map(learned)) : banner("Add a photo, or this person cannot be recognised."),
+    person.learned.length > 0 && note("This node took the learned photos itself, when it was sure who it saw. They stay on this node."),
     !session.authority && !person.withdrawn && [note("A few photos from the door's own camera work best."), el(".actions", {}, uploader(person, session), capture)],
   );
 }
