@@ -10,6 +10,7 @@ import numpy as np
 from edged.api import Box, Detector, Face, Floats, Pixels, warp
 from edged_plugins.classic import landmarks
 from edged_plugins.classic.occlusion import visible_share
+from edged_plugins.detectors._exposure import brightening_gain
 
 WINDOW_PX = 20
 """The cascades' own window."""
@@ -66,13 +67,6 @@ def _plausible(face: Face) -> bool:
     share = visible_share(face) - np.interp(face.box.side, (30, 45), (0.2, 0))
     needed = np.interp(share, VISIBLE, (CERTAIN, CLEAR), right=DOUBTFUL)
     return bool(face.confidence >= needed)
-
-
-def _brightened(grey: Pixels) -> Pixels:
-    """The cascades skip windows of little contrast. A lit face in a dark scene must not burn out, though."""
-    brightest = cv2.blur(grey, (WINDOW_PX // 2, WINDOW_PX // 2)).max()
-    gain = min(110 / (grey.mean() + 1), 220 / (float(brightest) + 1), 4)
-    return cv2.convertScaleAbs(grey, alpha=max(gain, 1))
 
 
 class HaarDetector(Detector):
@@ -140,7 +134,8 @@ class HaarDetector(Detector):
         matrix[:, 2] += size / 2 - middle
         grey = cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)
         grey = warp(grey, matrix, (int(size[0]), int(size[1])), cv2.BORDER_REPLICATE)
-        grey = _brightened(grey)
+        # The cascades skip windows of little contrast.
+        grey = cv2.convertScaleAbs(grey, alpha=brightening_gain(grey, WINDOW_PX))
         back = np.linalg.inv(matrix[:, :2]).T
         for mirror in (False, True) if search.profiles else (False,):
             picture = cv2.flip(grey, 1) if mirror else grey

@@ -8,14 +8,24 @@ import cv2
 import numpy as np
 
 from edged.api import Detector, Face, Pixels
-from edged_plugins.detectors._yunet_view import Hit, Window, hits_in, mean_of, padded, reduced, tinted
+from edged_plugins.detectors._yunet_view import (
+    LARGEST_PX,
+    SMALLEST_PX,
+    Hit,
+    Window,
+    hits_in,
+    mean_of,
+    padded,
+    reduced,
+    tinted,
+)
 from edged_plugins.neural.network import Network
 
-SMALLEST_PX, LARGEST_PX = 18, 260
-"""The faces that the network finds reliably."""
 LOW_SCORE, LIKELY, SURE = 0.1, 0.7, 0.8
 """Scores. A leaning or tiny face gives only a hint in a scan. Backs of heads can be likely, but not sure."""
 MAX_HINTS = 12
+SAME_FACE, TOUCHING = 0.45, 1.2
+"""Distances between two hits, in sides of the larger."""
 LEAN, UPRIGHT = math.radians(40), math.radians(3)
 UNDERSTATED = 2
 """A face leans at least this many times as far as the network says."""
@@ -38,11 +48,15 @@ def _face(hit: Hit, bgr: Pixels) -> Face:
     return hit.face(bgr, float(np.interp(hit.score, (0.5, SURE, 0.92), (0, 0.5, 1))))
 
 
+def _apart(one: Hit, other: Hit) -> float:
+    return abs(one.centre - other.centre) / max(one.side, other.side)
+
+
 def distinct(hits: list[Hit]) -> list[Hit]:
     """The best of each group of hits that lie on one face, best first."""
     kept: list[Hit] = []
     for hit in sorted(hits, key=lambda hit: -hit.score):
-        if all(abs(hit.centre - other.centre) > 0.45 * max(hit.side, other.side) for other in kept):
+        if all(_apart(hit, other) > SAME_FACE for other in kept):
             kept.append(hit)
     return kept
 
@@ -66,7 +80,8 @@ class Yunet(Detector):
         )
         hits: list[Hit] = []
         for search in searches:
-            hits = distinct(hits + self._confirmed(small, search()))
+            found = self._confirmed(small, search())
+            hits = self._without_repeats(small, hits + found) if hits else found
             if hits and hits[0].score >= SURE:
                 break
         return [_face(hit.moved(longest / max(small.shape[:2]), 0), bgr) for hit in hits]
@@ -77,19 +92,33 @@ class Yunet(Detector):
         return _face(hit, bgr) if hit else None
 
     def refine(self, face: Face) -> Face:
-        hit = Hit.of(face)
+        hit = self._refined(face.bgr, Hit.of(face))
+        return _face(hit, face.bgr) if hit else Face(face.bgr, face.box, face.landmarks, 0.0)
+
+    def _refined(self, bgr: Pixels, hit: Hit) -> Hit | None:
+        """The face found again and again, until it is upright and its size has settled."""
         roll = hit.roll
         for _ in range(4):
-            before, found = hit, self._again(face.bgr, hit, roll, REFINE)
+            before, found = hit, self._again(bgr, hit, roll, REFINE)
             if found is None:
-                return Face(face.bgr, face.box, face.landmarks, 0.0)
+                return None
             hit, residual_roll = found, math.remainder(found.roll - roll, math.tau)
             # Seen from the side a face seems to lean however it is turned, and chasing that misaligns it.
             upright, understated = (UPRIGHT, UNDERSTATED) if hit.frontal else (3 * UPRIGHT, 1)
             if abs(residual_roll) < upright and abs(math.log(hit.side / before.side)) < 0.2:
                 break
             roll += understated * residual_roll
-        return _face(hit, face.bgr)
+        return hit
+
+    def _without_repeats(self, bgr: Pixels, hits: list[Hit]) -> list[Hit]:
+        """A hit on a face's brow or cheek would become that face when refined. A neighbour stays apart."""
+        kept: list[Hit] = []
+        for hit in distinct(hits):
+            near = [other for other in kept if _apart(hit, other) < TOUCHING]
+            refined = self._refined(bgr, hit) if near else None
+            if not (refined and any(_apart(refined, other) <= SAME_FACE for other in near)):
+                kept.append(hit)
+        return kept
 
     def _scan(self, bgr: Pixels, scale: float) -> list[Hit]:
         """The picture at this scale, and smaller again while a face could be too large for the network."""
@@ -120,13 +149,14 @@ class Yunet(Detector):
                     kept.append(found)
                     if found.score >= SURE:
                         break
-        return distinct([hit for hit in kept + hits if hit.score >= LIKELY])
+        return self._without_repeats(bgr, [hit for hit in kept + hits if hit.score >= LIKELY])
 
     def _again(self, bgr: Pixels, hit: Hit, roll: float, zoom: Zoom) -> Hit | None:
         """The same face, found in a window that is turned upright; if careful, in its mirror image too."""
         side = zoom.side_px
         window = Window.at(bgr, hit.centre, hit.side * zoom.span, roll, side, smooth=zoom.careful)
-        passes = [hits_in(self._network, window.bgr, 0.5)]
+        # A careful window is large enough for a grey face, and judges it as it really is.
+        passes = [hits_in(self._network, window.bgr if zoom.careful else tinted(window.bgr), 0.5)]
         if zoom.careful:
             flipped = hits_in(self._network, cv2.flip(window.bgr, 1), 0.5)
             passes.append([found.mirrored(side) for found in flipped])

@@ -9,13 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edged.api import Box, Face, Floats, Pixels, warp
+from edged_plugins.detectors._exposure import brightening_gain
 from edged_plugins.neural.network import Network, planes
 
 Points = NDArray[np.complexfloating[Any, Any]]
 """Positions as x + iy, so that turning and scaling are one multiplication."""
 
 MIRRORED_ORDER = [1, 0, 2, 4, 3]
+SMALLEST_PX, LARGEST_PX = 18, 260
+"""The faces that the network finds reliably."""
 GREY_SPREAD = 8
+OVERLAY_SHARE = 0.03
+"""A grey picture may have this much colour: a camera's clock and logo keep theirs at night."""
 SKIN_BGR = (0.75, 0.85, 1.1)
 
 
@@ -114,9 +119,9 @@ def reduced(bgr: Pixels, scale: float) -> Pixels:
 def tinted(view: Pixels) -> Pixels:
     """A grey view, brightened and in the colour of skin: the network overlooks small grey faces."""
     sample = view[::16, ::16]
-    if np.ptp(sample, axis=2).max() > GREY_SPREAD:
+    if np.count_nonzero(np.ptp(sample, axis=2) > GREY_SPREAD) > OVERLAY_SHARE * sample.size / 3:
         return view
-    gain = np.clip(110 / (sample.mean() + 1), 1, 3)
+    gain = brightening_gain(cv2.extractChannel(view, 1), SMALLEST_PX)
     return cv2.transform(view, np.diag(SKIN_BGR) * gain)
 
 
