@@ -1,57 +1,79 @@
-"""First and last days, as people and spreadsheets write them."""
+"""First days, last days and the ends of a search, as people and spreadsheets write them."""
 
 import re
-from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
 from typing import Literal
 
+from dateutil import parser
+
 from edged.api import UserError
+from edged.clock import utc_now
 
 DateOrder = Literal["dmy", "mdy"]
 NEVER = ("", "never", "none", "n/a", "-")
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_TIME = re.compile(r"[t\s,]+(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?\s*([ap]m)?\s*(z|utc|[+-]\d\d:?\d\d)?$")
-_SERIAL_ZERO = date(1899, 12, 30)
+_SERIAL_ZERO = datetime.fromisoformat("1899-12-30")
+_DEFAULTS = (datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2004-03-03 01:00"))
+"""Whatever differs between readings with these two was not in the text."""
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-def _month(word: str) -> int:
-    return [len(word) >= 3 and month.startswith(word) for month in _MONTHS].index(True) + 1
+class _LastDays(parser.parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """31/12/99 is how people write "far ahead"."""
+        return year if century_specified or year >= 100 else 2000 + year
 
 
-def _year(digits: str) -> int:
-    if len(digits) not in (2, 4):
-        raise ValueError(digits)
-    return int(digits) + (2000 if len(digits) == 2 else 0)
+def _offset(name: str | None, offset_s: int | None) -> int | None:
+    if name and offset_s is None:  # IST is India's, Ireland's and Israel's.
+        raise ValueError(name)
+    return offset_s
 
 
-def _day(text: str, order: DateOrder | None) -> date:
-    if re.fullmatch(r"\d{8}", text):
-        return date(int(text[:4]), int(text[4:6]), int(text[6:]))
-    first, second, last = re.findall(r"\d+|[^\W\d]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text))
-    if first.isalpha():
-        return date(_year(last), _month(first), int(second))
-    if len(first) == 4:
-        return date(int(first), _month(second) if second.isalpha() else int(second), int(last))
-    if second.isalpha():
-        return date(_year(last), _month(second), int(first))
-    a, b = int(first), int(second)
-    if order is None and a != b and a <= 12 and b <= 12:
+def _reading(text: str, order: DateOrder, end: bool) -> tuple[datetime, bool] | None:
+    """The moment, and whether a time was given. None where the library would fill in or swap a part."""
+    words, year_first = _LastDays() if end else parser.parserinfo(), re.match(r"\D*\d{4}", text)
+    try:
+        one, other = (
+            parser.parse(text, words, default=d, dayfirst=order == "dmy" and not year_first, tzinfos=_offset)
+            for d in _DEFAULTS
+        )
+        one.utcoffset()  # Raises for an offset of a day or more.
+    except (ValueError, ArithmeticError):
+        return None
+    names = re.findall(r"[A-Z]+", text)
+    month_first = order == "mdy" and not any(map(words.month, names))
+    leading = re.search(r"\d+", text)
+    in_order = year_first or (leading and int(leading[0]) == (one.month if month_first else one.day))
+    right_weekday = set(map(words.weekday, names)) <= {None, one.weekday()}
+    whole = one.date() == other.date()
+    return (one, one.hour == other.hour) if whole and in_order and right_weekday else None
+
+
+def _parse(text: str, order: DateOrder | None, zone: tzinfo | None, end: bool) -> datetime | None:
+    typed = " ".join(text.split())
+    if typed.lower() in NEVER:
+        return None
+    text = typed.upper()
+    if re.fullmatch(r"[2-7]\d{4}([.,]\d+)?", text):  # a spreadsheet's day count, if the cell lost its format
+        seconds = round(float(text.replace(",", ".")) * 86_400)
+        text = f"{_SERIAL_ZERO + timedelta(seconds=seconds)}".removesuffix(" 00:00:00")
+    # The library reads UTC+2 as POSIX does, two hours behind; and six digits can be read three ways.
+    text = re.sub(r"\b(UTC|GMT)(?=[+-]\d)", "", text)
+    orders: tuple[DateOrder, ...] = (order,) if order else ("dmy", "mdy")
+    readable = len(text) <= 100 and not re.match(r"\d{6}\b", text)
+    readings = {found for each in orders if readable and (found := _reading(text, each, end))}
+    if len(readings) > 1:
         raise UserError(
-            f"the date {text} can be read day first or month first; "
+            f"the date {typed} can be read day first or month first; "
             "write it as YYYY-MM-DD, or give --date-order dmy or mdy"
         )
-    day_first = a > 12 if order is None else order == "dmy"
-    return date(_year(last), *((b, a) if day_first else (a, b)))
-
-
-def _moment(day: date, clock: re.Match[str] | None, zone: tzinfo | None, end: bool) -> datetime:
-    hour, minute, second, half, offset = clock.groups() if clock else ("0", "0", None, None, None)
-    hours = int(hour) if half is None else int(hour) % 12 + (12 if half == "pm" else 0)
-    of_day = time(hours, int(minute), int(second or 0))
-    if offset is not None:
-        zone = timezone.utc if offset in ("z", "utc") else datetime.strptime(offset, "%z").tzinfo
-    elif clock is None and end:
-        day += timedelta(days=1)
-    return datetime.combine(day, of_day, zone).astimezone(timezone.utc)
+    for moment, timed in readings:
+        if moment.year == 9999 and end:  # what personnel systems write for "never"
+            return None
+        if 1971 <= moment.year < 9999:
+            moment += timedelta(days=end and not timed)
+            return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(timezone.utc)
+    raise UserError(f"{typed[:40]!r} is not a date; write YYYY-MM-DD, with HH:MM if needed")
 
 
 def parse_expiry(text: str, order: DateOrder | None = None, zone: tzinfo | None = None) -> datetime | None:
@@ -64,24 +86,26 @@ def parse_start(text: str, order: DateOrder | None = None, zone: tzinfo | None =
     return _parse(text, order, zone, end=False)
 
 
-def _parse(text: str, order: DateOrder | None, zone: tzinfo | None, end: bool) -> datetime | None:
-    text = " ".join(text.lower().split())
-    if text in NEVER:
-        return None
-    if re.fullmatch(
-        r"[3-7]\d{4}([.,]\d+)?", text
-    ):  # a spreadsheet's day count, when the cell lost its format
-        seconds = round(float(text.replace(",", ".")) * 86_400)
-        text = f"{datetime.combine(_SERIAL_ZERO, time()) + timedelta(seconds=seconds)}".removesuffix(
-            " 00:00:00"
-        )
-    clock = _TIME.search(text[:100])
+def parse_when(
+    text: str, end: bool = False, zone: tzinfo | None = None, now: datetime | None = None
+) -> datetime:
+    """Where a search begins or, with `end`, the first moment after it: a day at either end is included."""
+    now, word = now or utc_now(), text.strip().lower()
+    if ago := re.fullmatch(
+        r"(\d{1,4}(?:\.\d{1,6})?) ?(m|mins?|minutes?|h|hours?|d|days?|w|weeks?)( ago)?", word
+    ):
+        return now - timedelta(**{_UNITS[ago[2][0]]: float(ago[1])})
+    if word == "now":
+        return now
+    today = now.astimezone(zone).date()
+    if named := re.fullmatch(r"(today|yesterday)\b(.*)|\d\d?:\d\d.*", word):
+        word = f"{today - timedelta(days=named[1] == 'yesterday')} {named[2] if named[1] else word}"
     try:
-        day = _day(text[: clock.start()] if clock else text, order)
-        if day.year == 9999 and end:  # what personnel systems write for "never"
-            return None
-        if day.year < 1971:
-            raise ValueError(day)
-        return _moment(day, clock, zone, end)
-    except (ValueError, OverflowError):
-        raise UserError(f"{text[:40]!r} is not a date; write YYYY-MM-DD, with HH:MM if needed") from None
+        if moment := _parse(word, None, zone, end):
+            return moment
+    except UserError:
+        pass
+    raise UserError(
+        f"{text[:40]!r} is not a clear time; write YYYY-MM-DD, with HH:MM if needed, "
+        "or today, yesterday, 3h or 7d"
+    )

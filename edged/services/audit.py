@@ -71,7 +71,9 @@ class AuditLog:
             )
             db.executemany(insert, rows)
 
-    def decision(self, event: Event, *, confirmed: bool = True) -> None:
+    def decision(
+        self, event: Event, *, confirmed: bool = True, actor: str | None = None, detail: str | None = None
+    ) -> None:
         """Record a door's event. It is on the disk when this returns.
 
         A grant is first recorded as unconfirmed, before the relay moves. Its outcome replaces that entry.
@@ -83,7 +85,7 @@ class AuditLog:
                 "DELETE FROM entries WHERE kind = 'unconfirmed' AND door = ? AND visit = ?",
                 (event.door, event.visit),
             )
-            self._add((when, kind, event.reason, who, event.door, None, None, score, event.visit, None))
+            self._add((when, kind, event.reason, who, event.door, actor, detail, score, event.visit, None))
 
     def check_writable(self) -> None:
         """Raises what recording a decision would raise, and leaves no entry."""

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from edged.api import UserError
 from edged.cli.people import set_details
 from edged.clock import written_day
-from edged.enrolment.expiry import parse_expiry, parse_start
+from edged.enrolment.expiry import parse_expiry, parse_start, parse_when
 from edged.gallery import Gallery
 
 
@@ -152,7 +152,8 @@ BERLIN = ZoneInfo("Europe/Berlin")
     "text",
     ["2027-06-30", "2027/6/30", "30.06.2027", "6/30/27", "30 June 2027", "Jun 30th, 2027", "30-Jun-27",
      "46568", "20270630", "2027-07-01 00:00:00", "1 July 2027 12:00 AM", "2027-06-30T22:00:00Z",
-     "2027-07-01 00:00+02:00"],
+     "2027-07-01 00:00+02:00", "Wednesday, June 30, 2027", "Wednesday, 30 June 2027", "Wed 30/06/2027",
+     "Thursday, July 1, 2027 12:00:00\u202fAM", "2027-07-01 00:00 UTC+2", "30. 6. 2027", "2027 June 30"],
 )  # fmt: skip
 def test_a_date_lasts_to_the_end_of_its_day(text):
     assert parse_expiry(text, zone=BERLIN) == datetime(2027, 6, 30, 22, tzinfo=timezone.utc)
@@ -162,6 +163,32 @@ def test_an_ambiguous_date_is_not_guessed():
     with pytest.raises(UserError, match="day first or month first"):
         parse_expiry("01/02/2027")
     assert [parse_expiry("01/02/2027 12:00", order).month for order in ("dmy", "mdy")] == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "order"),
+    [("June 2027", None), ("30 June", None), ("Monday", None), ("12:00", None), ("32/01/27", None),
+     ("Monday, June 30, 2027", None), ("25/02/2030", "mdy"), ("2/25/2030", "dmy"), ("2027-13-01", "dmy"),
+     ("2027-06-30 12:00 IST", None), ("010227", "dmy"), ("2027-02-30", None), ("2027", None)],
+)  # fmt: skip
+def test_no_part_of_a_date_is_filled_in_or_swapped(text, order):
+    with pytest.raises(UserError, match="not a date"):
+        parse_expiry(text, order)
+
+
+def test_a_leading_year_and_a_short_one_are_read_as_meant():
+    assert parse_start("2027-01-02", "dmy", timezone.utc) == datetime(2027, 1, 2, tzinfo=timezone.utc)
+    assert (parse_expiry("30/12/99").year, parse_start("30/12/99").year) == (2099, 1999)
+
+
+@pytest.mark.parametrize(
+    ("text", "end", "local"),
+    [("today", False, "07-01 00:00"), ("Yesterday", True, "07-01 00:00"), ("3h", False, "06-30 22:00"),
+     ("2 days", True, "06-29 01:00"), ("2027-06-01", True, "06-02 00:00"), ("08:30", True, "07-01 08:30")],
+)  # fmt: skip
+def test_a_search_includes_the_days_at_its_ends(text, end, local):
+    now = datetime(2027, 7, 1, 1, tzinfo=BERLIN)
+    assert f"{parse_when(text, end, BERLIN, now).astimezone(BERLIN):%m-%d %H:%M}" == local
 
 
 @given(st.text("0123456789-/.: TZ+apmjun²٣", max_size=24))
