@@ -14,6 +14,15 @@ from edged.evaluation.samples import Sample, by_person, read_people
 from edged.recognition import Recogniser
 
 ORL_FITTING = {f"s{n}" for n in (1, 2, 3, 4, 7, 8, 9, 13, 14, 15, 17, 19, 20, 21, 23, 24, 25, 28, 29, 30)}
+LFW_DUPLICATES = {
+    "one photo under two labels": ((144, 147), (425, 2305), (2546, 2655)),
+    "the largest face in one's photo is the other": (
+        *((164, 1723), (330, 1244), (435, 1004), (661, 2205), (786, 1130), (1233, 1708), (1498, 2733)),
+    ),
+    "one person, or twins": ((174, 1253), (220, 1866), (533, 590), (1280, 2893), (1291, 1619)),
+}
+"""Model-labelled, from the pictures of the 37 pairs of labels that `sface` finds most alike."""
+SAME_PERSON = {frozenset(f"p{n:04}" for n in pair) for pairs in LFW_DUPLICATES.values() for pair in pairs}
 CACHE = Path(os.environ.get("EDGED_CACHE") or "build/cache").absolute()
 
 
@@ -60,6 +69,10 @@ def orl(unseen: bool = False) -> list[Sample]:
 
 def lfw(odd: bool) -> list[Sample]:
     return parity(_people("lfw-a"), odd)
+
+
+def caltech() -> list[Sample]:
+    return _people("caltech")
 
 
 def repeated(samples: Iterable[Sample]) -> list[Sample]:

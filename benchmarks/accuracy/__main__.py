@@ -1,7 +1,7 @@
 from functools import partial
 
 from benchmarks import papers
-from benchmarks.accuracy import defects, enrolled, strangers, versus_stock, videos
+from benchmarks.accuracy import defects, enrolled, galleries, strangers, versus_stock, videos
 from benchmarks.accuracy.profiles import CLASSIC, NEURAL
 from benchmarks.markdown import DOCS, regenerate
 
@@ -21,6 +21,9 @@ regenerate(
             for profile in (NEURAL, CLASSIC)
             for name, section in FOR_EACH_PROFILE.items()
         },
+        "galleries": galleries.large_table,
+        "groups": galleries.groups_table,
+        "photos": galleries.photos_table,
         "ablation": partial(enrolled.ablation_table, CLASSIC),
         "shortlists": partial(enrolled.shortlist_sentence, CLASSIC),
         "lfw": versus_stock.lfw_table,

@@ -105,9 +105,9 @@ def nuaa_another_day(enrolled_in: int, photos: int = 3) -> Case:
     return Case(title, "nuaa", photos_each(first, photos), visits(other, NUAA_VISIT, 15))
 
 
-def lfw(people: int, most_trials: int = 10_000) -> Case:
+def lfw(people: int, most_trials: int = 10_000, odd: bool = False) -> Case:
     """Even-numbered people, those with several photos first, from one photo each. All other photos come."""
-    everyone = sorted(by_person(data.lfw(odd=False)).items(), key=lambda item: len(item[1]) == 1)
+    everyone = sorted(by_person(data.lfw(odd)).items(), key=lambda item: len(item[1]) == 1)
     enrolled = {person: photos[:1] for person, photos in everyone[:people]}
     others = [sample for person, photos in everyone for sample in photos[person in enrolled :]]
     return Case(f"LFW, {people} people", "lfw", enrolled, spread(visits(others), most_trials))

@@ -14,17 +14,16 @@ from benchmarks.accuracy import defect_kinds
 from benchmarks.accuracy.defect_kinds import HELD_OUT, TUNED, draw
 from benchmarks.accuracy.profiles import CLASSIC, NEURAL, Profile
 from benchmarks.markdown import table
-from benchmarks.openset import ScoreMatrix
+from benchmarks.openset import as_strangers, named
 from edged.api import Pixels, sha256_of
 from edged.evaluation.features import Features
 from edged.evaluation.samples import Sample, by_person, under
-from edged.recognition.decision import SMALLEST_GALLERY, threshold
 
 HEADER = (
     "Defect",
     "Pass the gate",
     "Strangers named",
-    "At the lowest threshold",
+    "With a clean photo too",
     "Highest stranger",
     "Own name, shared defect",
     "Own name, clean photo",
@@ -36,9 +35,7 @@ class WithDefects(Features):
 
     def __init__(self, profile: Profile) -> None:
         drawings = sha256_of(Path(defect_kinds.__file__))[:12]
-        super().__init__(
-            profile.features(None, shortlists=False).recogniser, data.CACHE / f"defects-{drawings}"
-        )
+        super().__init__(profile.features(None).recogniser, data.CACHE / f"defects-{drawings}")
         self._clean = NEURAL.features(None)
 
     def picture(self, sample: Sample) -> Pixels:
@@ -53,23 +50,18 @@ def rows(profile: Profile, half: str, kinds: Iterable[str]) -> Iterator[list[obj
     """Everyone is enrolled from one neutral photo, even one that the gate refuses, and comes smiling."""
     features = WithDefects(profile)
     neutral, smiling = data.london(half, "neutral_front"), data.london(half, "smiling_front")
-    rate, others = features.recogniser.decision.false_match_rate, len(neutral) - 1
     for kind in kinds:
-        probes = under(kind, smiling)
-        shared, clean = (
-            ScoreMatrix.of(features, by_person(under(enrolled, neutral)), [[probe] for probe in probes])
-            for enrolled in (kind, "none")
-        )
-        strangers = shared.scores.clip(min=0) * ~shared.own
+        trials = [[probe] for probe in under(kind, smiling)]
+        shared, clean = (by_person(under(condition, neutral)) for condition in (kind, "none"))
+        both = {person: clean[person] + shared[person] for person in shared}
+        alone, pooled = (as_strangers(features, enrolled, trials) for enrolled in (shared, both))
         yield [
             kind + " (held out)" * (kind in HELD_OUT),
-            len(features.usable(probes)),
-            *(
-                int((strangers.max(axis=1) >= threshold(size, rate)).sum())
-                for size in (others, SMALLEST_GALLERY)
-            ),
-            f"{strangers.max():.1f}",
-            *(int((reach.scores[reach.own] >= threshold(others, rate)).sum()) for reach in (shared, clean)),
+            alone.trials.total,
+            alone.trials.hits,
+            pooled.trials.hits,
+            f"{max(alone.highest, pooled.highest):.1f}",
+            *(named(features, enrolled, trials)[0].hits for enrolled in (shared, clean)),
         ]
 
 

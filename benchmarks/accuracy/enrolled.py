@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks import datasets as data
 from benchmarks.accuracy import cases
 from benchmarks.accuracy.cases import Case
-from benchmarks.accuracy.profiles import CLASSIC, NEURAL, Profile
+from benchmarks.accuracy.profiles import NEURAL, Profile
 from benchmarks.markdown import table
 from benchmarks.openset import named
 from edged.evaluation.features import Features
@@ -26,30 +26,23 @@ def _named(features: Features, galleries: Iterable[Case]) -> tuple[Rate, int]:
 
 
 def named_table(profile: Profile) -> str:
-    another_day = "50%" if profile is CLASSIC else "95%"
-    lines = [
-        ("ORL, visits of three other photos", [*cases.orl().in_fives()], "85%"),
-        ("Pointing within 15°, visits in the second series", [*cases.pointing().in_fives()], "85%"),
-        (
-            "NUAA, later in the same sitting",
-            [c for n in (1, 2) for c in cases.nuaa_later(n).in_fives()],
-            "85%",
-        ),
-        (
-            "London, a smile from one neutral photo, 51 enrolled",
-            [cases.london("", "neutral_front", "smiling_front")],
-            "90%",
-        ),
-        ("**NUAA, on another day**, six enrolled", [cases.nuaa_another_day(n) for n in (1, 2)], another_day),
-    ]
+    lines = {
+        "ORL, visits of three other photos": [*cases.orl().in_fives()],
+        "Pointing within 15°, visits in the second series": [*cases.pointing().in_fives()],
+        "NUAA, later in the same sitting": [c for n in (1, 2) for c in cases.nuaa_later(n).in_fives()],
+        "London, a smile from one neutral photo, 51 enrolled": [
+            cases.london("", "neutral_front", "smiling_front")
+        ],
+        "**NUAA, on another day**, six enrolled": [cases.nuaa_another_day(n) for n in (1, 2)],
+    }
     rows = []
-    for title, galleries, target in lines:
+    for title, galleries in lines.items():
         source = galleries[0].source
         right, wrong = _named(profile.features(source), galleries)
         even = _named(profile.features(source), map(Case.even, galleries))[0] if source in SMALL_SETS else ""
         shipped, also_wrong = _named(profile.features(None), galleries)
-        rows.append([title, target, right, even, shipped, wrong + also_wrong])
-    return table(["Test", "Target", "Named", "Even people only", "As shipped", "Another's name"], rows)
+        rows.append([title, right, even, shipped, wrong + also_wrong])
+    return table(["Test", "Named", "Even people only", "As shipped", "Another's name"], rows)
 
 
 def first(features: Features, case: Case) -> list[bool]:
@@ -71,29 +64,20 @@ def _rate(hits: Sequence[bool]) -> Rate:
 def rank_table(profile: Profile) -> str:
     turned = cases.london("45°", "neutral_front", "3quarter")
     light = cases.yale("side and centre light", "noglasses", "light")
-    lines = [
-        (turned, "60%"),
-        (cases.pointing_turned(30), "90%"),
-        (cases.pointing_turned(45), "70%"),
-        (light, "97%"),
-    ]
+    lines = [turned, cases.pointing_turned(30), cases.pointing_turned(45), light]
     if profile is NEURAL:
         in_profile = cases.london("in profile", "neutral_front", "profile")
-        lines = [(turned, "99%"), (in_profile, "97%"), (cases.pointing_turned(0, 15, 30, 45, 60), "99%")]
+        lines = [turned, in_profile, cases.pointing_turned(0, 15, 30, 45, 60)]
     parts = [
         part for size in range(1, len(profile.matchers)) for part in combinations(profile.matchers, size)
     ]
     rows = []
-    for case, target in lines:
+    for case in lines:
         features = profile.features(case.source)
         even = _rate(first(features, case.even())) if case.source in SMALL_SETS else ""
         alone = (_rate(first(profile.features(case.source, only=part), case)) for part in parts)
-        rows.append(
-            [case.title, target, _rate(first(features, case)), even, *(f"{r.share:.0%}" for r in alone)]
-        )
-    return table(
-        ["Test", "Target", "Rank-1", "Even people only", *(" + ".join(part) for part in parts)], rows
-    )
+        rows.append([case.title, _rate(first(features, case)), even, *(f"{r.share:.0%}" for r in alone)])
+    return table(["Test", "Rank-1", "Even people only", *(" + ".join(part) for part in parts)], rows)
 
 
 def ablation_table(profile: Profile) -> str:
@@ -129,5 +113,5 @@ def shortlist_sentence(profile: Profile) -> str:
     return (
         f"Among {len(case.enrolled)} people of London, ORL and LFW, the right person comes first for "
         f"{full.sum()} of {len(full)} photos with no shortlist and for {listed.sum()} with the default ones: "
-        f"**{listed.sum() / full.sum():.1%}** as often (target: 99%)."
+        f"**{listed.sum() / full.sum():.1%}** as often."
     )

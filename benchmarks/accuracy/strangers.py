@@ -8,10 +8,9 @@ from benchmarks.accuracy import cases
 from benchmarks.accuracy.cases import Case
 from benchmarks.accuracy.profiles import NEURAL, Profile
 from benchmarks.markdown import table
-from benchmarks.openset import ScoreMatrix
+from benchmarks.openset import as_strangers
 from edged.evaluation.samples import by_person
 
-GALLERIES = (1, 5, 50, 420)
 GROUPS = ("black", "east_asian", "west_asian", "white")
 EXPRESSIONS = "happy|sad|sleepy|surprised|wink"
 
@@ -74,17 +73,9 @@ def stranger_cases(profile: Profile) -> Iterator[Case]:
 
 
 def section(profile: Profile) -> str:
-    rows, worst = [], 0.0
+    rows = []
     for case in stranger_cases(profile):
-        features = profile.features(case.source, shortlists=False)
-        reach = ScoreMatrix.of(features, case.enrolled, case.trials)
-        rate = features.recogniser.decision.false_match_rate
-        # A stranger who is enrolled for the other trials leaves one fewer to draw from.
-        sizes = [min(size, reach.largest_gallery) for size in GALLERIES if size <= len(case.enrolled)]
-        named = [reach.strangers_named(size, rate) for size in sizes]
-        highest = max(named, key=lambda rate: rate.share)
-        worst = max(worst, highest.share)
-        shares = [f"{rate.share:.2%}" for rate in named] + [""] * (len(GALLERIES) - len(named))
-        rows.append([case.title, highest.total, *shares, f"{highest.upper():.1%}"])
-    header = ["Set", "Strangers", *(f"Gallery of {size}" for size in GALLERIES), "95% upper bound"]
-    return f"The worst figure is **{worst:.2%}** (target: at most 0.3%).\n\n{table(header, rows)}"
+        found = as_strangers(profile.features(case.source), case.enrolled, case.trials, data.SAME_PERSON)
+        shares = [f"{rate.share:.2%}" for rate in (found.people, found.among_ten)]
+        rows.append([case.title, found.people.total, f"{found.trials.hits} of {found.trials.total}", *shares])
+    return table(["Set", "Strangers", "Trials named", "By person", "Among ten"], rows)

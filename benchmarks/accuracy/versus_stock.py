@@ -16,7 +16,6 @@ from edged.api import Floats, Template, load_photo
 from edged.evaluation.figures import Rate
 from edged.evaluation.samples import Sample
 from edged.parallel import parallel_map, per_thread
-from edged.recognition.decision import threshold
 
 STRANGERS = 0.003
 SCORE_THRESHOLD = 0.6
@@ -60,7 +59,7 @@ def lfw_table() -> str:
     )
     rows = [
         [
-            "Missed at the default (target: 8%)",
+            "Missed at the default",
             Rate(right.total - right.hits, right.total),
             Rate(len(known) - stock_right.sum(), len(known)),
         ],
@@ -70,18 +69,11 @@ def lfw_table() -> str:
             Rate(accepted[outside].sum(), outside.sum()),
         ],
         [
-            "Missed, both held to 0.3% of strangers (target: a third fewer)",
+            "Missed, both held to 0.3% of strangers",
             ours.missed_at(STRANGERS),
             stock.missed_at(STRANGERS),
         ],
     ]
-    for rate in (0.01, 0.1):
-        above = ours.scores >= threshold(len(case.enrolled), rate)
-        missed = Rate(int((~above)[ours.own].sum()), len(known))
-        strangers = Rate(int(above[outside].any(axis=1).sum()), outside.sum())
-        rows.append(
-            [f"Missed, and strangers named, with `false_match_rate = {rate}`", f"{missed}, {strangers}", ""]
-        )
     return table(["LFW, 420 people from one photo each", "edged", "Stock"], rows)
 
 
@@ -109,7 +101,7 @@ def visits_table() -> str:
     rows = [[case.title, len(case.trials[0]), *result] for case, result in zip(lines, results, strict=True)]
     rows.append(
         [
-            "**Mean** (target: half)",
+            "**Mean**",
             "",
             *(f"{np.mean([r.share for r in own]):.1%}" for own in zip(*results, strict=True)),
         ]

@@ -22,7 +22,17 @@ from edged.api.options import (
 from edged.api.photos import MAX_PHOTO_BYTES, MAX_PHOTO_PIXELS, load_photo
 from edged.api.quality import UNCLEAR, Quality, assess, yaw_of
 from edged.api.secrets import SecretPath, check_login, read_secret, without_secrets
-from edged.api.stages import Detector, Explanation, Liveness, Matcher, Relay, Service, Sink, Source
+from edged.api.stages import (
+    Detector,
+    Explanation,
+    Liveness,
+    Matcher,
+    Relay,
+    Service,
+    Sink,
+    Source,
+    VisitCosts,
+)
 from edged.api.values import Box, Face, Floats, Frame, Pixels, Template
 from edged.api.visits import Candidate, FrameResult, Look, TrackedFace, Verdict, VisitUpdate
 from edged.errors import Unavailable, UserError
@@ -76,6 +86,7 @@ __all__ = [
     "Unavailable",
     "UserError",
     "Verdict",
+    "VisitCosts",
     "VisitUpdate",
     "assess",
     "beside_config",

@@ -1,8 +1,11 @@
 """What each kind of stage does."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar
+
+import numpy as np
 
 from edged.api.events import Event
 from edged.api.values import Face, Floats, Frame, Pixels, Template
@@ -47,6 +50,34 @@ class Explanation(NamedTuple):
     caption: str
 
 
+class VisitCosts(NamedTuple):
+    """What a visit adds to a single picture's threshold, since each look is another chance for a stranger.
+
+    The defaults hold even if looks are independent: the n-th look and its pool each get under 0.3/n² of
+    the false match rate, which adds up to 1. Real looks at one face are far from independent, so
+    `benchmarks.fit_decision` finds lower costs for the built-in matchers.
+    """
+
+    first: float = 0.52
+    per_decade: float = 2.0
+    """For each tenfold number of looks."""
+    pooled_per_decade: float = 2.0
+    run_credit: float = 0.0
+    """How far the lowest of three looks in a row stays under a single look, for a stranger."""
+    far_look: float = 1.0
+    """How much of a look one counts for that is far below the threshold, as when the head is turned away."""
+
+    def of_look(self, looks: float) -> float:
+        return self.first + self.per_decade * math.log10(looks)
+
+    def of_pool(self, looks: float) -> float:
+        return self.first + self.pooled_per_decade * math.log10(looks)
+
+    def of_run(self, looks: int, run: int) -> float:
+        """Where `run` looks in a row must each reach the threshold: any run holds one of every `run`-th."""
+        return max(0.0, self.of_look(math.ceil(looks / run)) - self.run_credit * min(run - 1, 2) / 2)
+
+
 class Matcher(ABC, Generic[IndexT]):
     """Compares faces. It stores nothing, and one instance serves several threads at once."""
 
@@ -56,6 +87,14 @@ class Matcher(ABC, Generic[IndexT]):
     """The score from which two photos may show one person: in a like pose, and in a very different one."""
     other_face_score: float = 0.4
     """Two looks in a visit whose calibrated score is lower show two people. Nearly all such pairs should."""
+    runners_up_line: tuple[float, float] = (0.4, 1.0)
+    """Offset and slope from the runners-up's mean score to log10 of the gallery's effective size.
+
+    The default follows from the meaning of a score, so it holds for any calibrated matcher.
+    """
+    visit_costs: VisitCosts = VisitCosts()
+    pools_photos: bool = False
+    """Whether `pool` also takes one person's templates from `enrol`, and gives one that `index` takes."""
 
     @abstractmethod
     def describe(self, face: Face) -> Template | None:
@@ -76,6 +115,10 @@ class Matcher(ABC, Generic[IndexT]):
     def pool(self, probes: Sequence[Template], weights: Floats) -> Template | None:
         """One probe from several looks at a face, or None if their features cannot be combined."""
         return None
+
+    def photo_weights(self, templates: Sequence[Template]) -> Floats:
+        """With `pools_photos`: how much each of a person's templates counts. Near-copies should share 1."""
+        return np.ones(len(templates), np.float32)
 
     def explain(self, probe: Face, enrolled: Face) -> Explanation | None:
         """A picture of what the score rests on."""

@@ -34,6 +34,10 @@ class Verdict:
     """In a visit: whether this is still the face that it began with. None if that was not tested."""
     inconclusive: bool = False
     """Whether the same face might have failed that test, as by turning."""
+    log_gallery: float = 0.0
+    """The gallery's part of the threshold: log10 of its effective size for this probe."""
+    alone: "Verdict | None" = None
+    """If this verdict rests on a visit's pooled looks: the verdict on the newest by itself."""
 
     @property
     def score(self) -> float | None:
@@ -60,7 +64,7 @@ class Verdict:
             "threshold": rounded(self.threshold),
             "scores": {name: rounded(score) for name, score in self.scores.items()},
             "candidates": [
-                {**each.identity._asdict(), "score": rounded(each.score)} for each in self.candidates
+                {**each.identity._asdict(), "score": rounded(each.score)} for each in self.candidates[:5]
             ],
             "reason": self.reason,
         }

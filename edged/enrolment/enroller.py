@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from edged.api import Candidate, Face, Template, UserError, assess
 from edged.enrolment.consistency import belonging, plausible_pairs
 from edged.enrolment.images import InputImage, Place, Refusal, Refused
@@ -16,7 +18,6 @@ from edged.gallery.templates import CachedTemplate
 from edged.parallel import parallel_map
 from edged.recognition import Index, Subject
 from edged.recognition.chain import MatcherFailed
-from edged.recognition.decision import threshold
 from edged.text import same_name, similar_names
 
 BATCH = 48
@@ -302,8 +303,8 @@ class _Batch:
             return None
         best = max(candidates, key=lambda candidate: candidate.score)
         people = len(self._earlier.people) + len(self._newcomers)
-        named = best.score >= threshold(people, self._recogniser.decision.false_match_rate)
-        return best.identity.id if named else None
+        needed = self._recogniser.threshold(np.array([candidate.score for candidate in candidates]), people)
+        return best.identity.id if needed is not None and best.score >= needed else None
 
     def _outsiders(self, known: Sequence[str], accepted: Mapping[int, _Ready]) -> list[int]:
         if not self._checks_identity or not accepted or len(known) + len(accepted) < 2:

@@ -44,13 +44,14 @@ class Without(Index):
         self._everyone, self._row = everyone, everyone.row_of[person]
         others = [subject for subject in everyone.people if subject.identity.id != person]
         super().__init__([s for s in everyone.stages if s.whole_gallery], others, everyone.load, None)
+        first = everyone.first_column[self._row]
+        self._columns = slice(first, first + everyone.column_counts[self._row])
+        self.weights = np.delete(everyone.weights, self._columns)
 
     def raw_scores(self, stage: ChainStage, probe: Template, rows: NDArray[np.intp]) -> Floats:
         if stage.whole_gallery:
             return super().raw_scores(stage, probe, rows)
-        scores = self._everyone.raw_scores(stage, probe, rows + (rows >= self._row))
-        first = self._everyone.first_photo[self._row]
-        return np.delete(scores, slice(first, first + self._everyone.photo_counts[self._row]))
+        return np.delete(self._everyone.raw_scores(stage, probe, rows + (rows >= self._row)), self._columns)
 
 
 class Split(NamedTuple):

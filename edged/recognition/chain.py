@@ -28,10 +28,7 @@ class Scores:
 
 
 def run_chain(stages: Sequence[ChainStage], fusion: Fusion, probes: Probes, index: Index) -> Scores:
-    raw = np.full((len(stages), index.photo_count), np.nan)
-    # The best of n photos gives a stranger n chances.
-    photo_cost = np.log10(index.photo_counts)
-    fused_cost = photo_cost * fusion.can_name
+    raw = np.full((len(stages), len(index.weights)), np.nan)
     rows: NDArray[np.intp] = np.arange(len(index.people))
     # Stages that score everyone go first, so that no shortlist is drawn up without a strong stage's say.
     for number in sorted(range(len(stages)), key=lambda number: stages[number].shortlist is not None):
@@ -39,7 +36,7 @@ def run_chain(stages: Sequence[ChainStage], fusion: Fusion, probes: Probes, inde
         if probe is None:
             continue
         if stage.shortlist is not None and len(rows) > stage.shortlist:
-            so_far = index.best_photo(fusion.rank(raw))[rows]
+            so_far = index.highest(fusion.rank(raw))[rows]
             rows = rows[np.argsort(-so_far, kind="stable")[: stage.shortlist]]
         try:
             raw[number] = index.raw_scores(stage, probe, rows)
@@ -47,11 +44,15 @@ def run_chain(stages: Sequence[ChainStage], fusion: Fusion, probes: Probes, inde
             raise MatcherFailed(stage) from error
 
     calibrated = fusion.calibrated(raw)
-    fused = np.fmax(index.best_photo(fusion.fuse(raw, calibrated)) - fused_cost, -np.inf)
+    by_person = index.combined if fusion.can_name else index.highest
+    fused = np.fmax(by_person(fusion.fuse(raw, calibrated)), -np.inf)
     if len(rows) < len(fused):
         # Whoever fell off a shortlist was not fully compared, and so cannot come first.
         finalists = fused[rows]
         fused = np.minimum(fused, np.nextafter(finalists.min(), -np.inf))
         fused[rows] = finalists
-    stage_cost = np.outer([curve is not None for curve in fusion.curves], photo_cost)
-    return Scores(fused, index.best_photo(calibrated) - stage_cost)
+    per_stage = [
+        index.combined(row) if curve else index.highest(row)
+        for row, curve in zip(calibrated, fusion.curves, strict=True)
+    ]
+    return Scores(fused, np.array(per_stage))

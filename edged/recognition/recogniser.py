@@ -1,6 +1,7 @@
 """The one recogniser that the daemon, the commands, the evaluator and the console all call."""
 
 import logging
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -13,6 +14,7 @@ from edged.api import (
     Context,
     DetectorOptions,
     Face,
+    Floats,
     Identity,
     MatcherOptions,
     Pixels,
@@ -23,7 +25,7 @@ from edged.api import (
 from edged.calibration.store import OUTDATED, Calibration
 from edged.parallel import parallel_map, per_thread
 from edged.recognition.chain import MatcherFailed, Probes, Scores, run_chain
-from edged.recognition.decision import threshold
+from edged.recognition.decision import RUNNERS_UP, log_gallery, threshold
 from edged.recognition.fusion import Fusion, paper_weights
 from edged.recognition.index import ChainStage, Index, Subject, TemplateLoader
 from edged.recognition.options import RecognitionConfig
@@ -31,7 +33,7 @@ from edged.recognition.options import RecognitionConfig
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-CANDIDATES = 5
+CANDIDATES = RUNNERS_UP + 1
 SUPPORT = 2.0
 """A score that backs a name without being enough for one: a stranger in a hundred reaches it."""
 
@@ -138,23 +140,32 @@ class Recogniser:
 
         return self.guarded(face, index, compare)
 
-    def blank(self, face: Face, index: Index, share: float = 1.0) -> Verdict:
-        """The verdict on a face that was compared with nobody."""
-        return Verdict(self._no_scores, (), self.threshold(index, share), assess(face).refusal)
+    def blank(self, face: Face) -> Verdict:
+        """The verdict on a face that was compared with nobody. It has the lowest threshold."""
+        return Verdict(self._no_scores, (), self.threshold(np.empty(0), 0), assess(face).refusal)
 
     def guarded(self, face: Face, index: Index, compare: Callable[[], Verdict]) -> Verdict:
         """`compare()`, unless nobody is enrolled or a matcher fails."""
         try:
-            return compare() if index.people else self.blank(face, index)
+            return compare() if index.people else self.blank(face)
         except MatcherFailed as failure:
             level = logging.DEBUG if str(failure) in self._reported else logging.ERROR
             log.log(level, "The %s, so this look gives no name.", failure, exc_info=failure.__cause__)
             self._reported.add(str(failure))
-            return replace(self.blank(face, index), veto=str(failure))
+            return replace(self.blank(face), veto=str(failure))
 
-    def threshold(self, index: Index, share: float) -> float | None:
-        rate = self.decision.false_match_rate
-        return threshold(len(index.people), rate, share) if self.fusion.can_name else None
+    def log_gallery(self, scores: Floats, people: int) -> float:
+        """log10 of the gallery's effective size, from a probe's scores. The best six of them are enough."""
+        size = float(log_gallery(scores, self.lead.matcher.runners_up_line))
+        # A shortlist this short leaves the runners-up half compared, so their scores say too little.
+        short = any(stage.shortlist and stage.shortlist < min(people, CANDIDATES) for stage in self.stages)
+        return max(size, math.log10(people)) if short else size
+
+    def threshold(self, scores: Floats, people: int, cost: float = 0.0) -> float | None:
+        """What the best of a probe's scores needs for a name; None if the chain is uncalibrated."""
+        if not self.fusion.can_name:
+            return None
+        return threshold(self.log_gallery(scores, people), self.decision.false_match_rate, cost)
 
     def pooled_scores(self, looks: Sequence[tuple[float, Probes]], index: Index) -> Scores | None:
         """Of several weighted looks as one probe, or None if no stage can combine them.
@@ -190,10 +201,14 @@ class Recogniser:
         raw = _call(stage, lambda: stage.matcher.score(probe, stage.matcher.index([template])))
         return float(curve(raw)[0])
 
-    def decide(self, face: Face, best: Scores, look: Scores, index: Index, share: float = 1.0) -> Verdict:
-        """`look` is from this face alone; `share` is the part of the false match rate that it may use."""
-        verdict = self.blank(face, index, share)
+    def decide(self, face: Face, best: Scores, look: Scores, index: Index, cost: float = 0.0) -> Verdict:
+        """`look` is from this face alone; `cost` is what a visit adds to a single picture's threshold."""
         top = np.argpartition(-best.fused, min(CANDIDATES, len(best.fused) - 1))[:CANDIDATES]
+        verdict = replace(
+            self.blank(face),
+            threshold=self.threshold(best.fused[top], len(index.people), cost),
+            log_gallery=self.log_gallery(best.fused[top], len(index.people)),
+        )
         rows = [
             row for row in top[np.argsort(-best.fused[top], kind="stable")] if np.isfinite(best.fused[row])
         ]

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from edged.api import Face, Identity, Verdict, assess
 from edged.recognition import Index, Recogniser
 from edged.recognition.chain import Probes, Scores
-from edged.recognition.decision import recheck_threshold, visit_share
+from edged.recognition.decision import recheck_threshold, threshold
 from edged.recognition.recogniser import SUPPORT
 
 POOLED_LOOKS = 5
+FAR_BELOW = 2.0
+"""A look this far below the threshold counts as the matcher's `far_look`."""
 SOME_LIKENESS = 1.5
 """Too little to keep a name, but more than nearly all strangers reach."""
 NEAR_MISS = 0.3
@@ -27,22 +27,28 @@ class Anchor(NamedTuple):
     """Against that person's photos, from this look alone."""
 
 
-class Aggregate(NamedTuple):
-    visit: Scores
-    look: Scores
-    share: float
-    """The part of the visit's false match rate that this look may use."""
+class Test(NamedTuple):
+    scores: Scores
+    cost: float
+    """What it needs beyond a single picture's threshold."""
+
+
+def closeness(verdict: Verdict) -> tuple[bool, bool, float]:
+    """Sorts verdicts by how close they come to a name."""
+    margin = (verdict.score or 0) - (verdict.threshold or 0)
+    return verdict.person is not None, verdict.refusal is None, margin
 
 
 class Evidence:
-    def __init__(self, recogniser: Recogniser) -> None:
+    def __init__(self, recogniser: Recogniser, single_picture: bool = False) -> None:
+        self._single_picture = single_picture
         self._recogniser, self._lead = recogniser, recogniser.lead.matcher
         self.person: Identity | None = None
         """Set once the visit has a name."""
         self._looks: list[tuple[float, Probes]] = []
         """The newest and the best of the earlier ones, with their weights."""
-        self._tests = 0
-        """How often this visit has been compared with the gallery."""
+        self._counted = 0.0
+        """The looks so far, of which some count for less than 1."""
         self._anchor: Anchor | None = None
         """The look that best showed who this is. After the name, only one that earns it alone takes over."""
         self._checks = 0
@@ -54,31 +60,35 @@ class Evidence:
             row = index.row_of.get(self.person.id)
             self.person = None if row is None else index.people[row].identity
         if assess(face).refusal:
-            return self._recogniser.blank(face, index)
+            return self._recogniser.blank(face)
         return self._recogniser.guarded(face, index, lambda: self._compare(face, index, before_jump))
 
-    def aggregate(self, face: Face, index: Index) -> Aggregate:
-        """Add a look, and score it and the visit against everyone in an index that is not empty."""
+    def aggregate(self, face: Face, index: Index) -> list[Test]:
+        """Add a look. Returns its scores and then, if the matchers can pool, those of the best looks."""
         look = self._recogniser.scores(face, index)
+        if self._single_picture:
+            return [Test(look, 0.0)]
         earlier = sorted(self._looks, key=lambda each: -each[0])[: POOLED_LOOKS - 1]
         self._looks = [(assess(face).weight, self._recogniser.probes(face)), *earlier]
-        self._tests += 1
-        share = visit_share(self._tests)
-        if (pooled := self._recogniser.pooled_scores(self._looks, index)) is None:
-            return Aggregate(look, look, share)
+        costs = self._lead.visit_costs
+        looks, needed = self._counted + 1, self._recogniser.threshold(look.fused, len(index.people))
+        self._counted += costs.far_look if needed and look.fused.max() < needed - FAR_BELOW else 1
+        tests = [Test(look, costs.of_look(looks))]
         # The pool may speak only for someone whom this look supports: the face may have changed.
-        better = (pooled.fused > look.fused) & (look.fused >= SUPPORT)
-        best = Scores(
-            np.where(better, pooled.fused, look.fused), np.where(better, pooled.per_stage, look.per_stage)
-        )
-        return Aggregate(best, look, share / 2)  # two tests
+        pooled = self._recogniser.pooled_scores(self._looks, index) if look.fused.max() >= SUPPORT else None
+        if pooled and look.fused[pooled.fused.argmax()] >= SUPPORT:
+            tests.append(Test(pooled, costs.of_pool(looks)))
+        return tests
 
     def _compare(self, face: Face, index: Index, before_jump: Face | None) -> Verdict:
-        best, look, share = self.aggregate(face, index)
-        verdict = self._recogniser.decide(face, best, look, index, share)
+        tests = self.aggregate(face, index)
+        look = tests[0].scores
+        verdict, *pooled = (self._recogniser.decide(face, t.scores, look, index, t.cost) for t in tests)
+        if pooled and verdict.person in (None, pooled[0].person):
+            verdict = max(verdict, replace(pooled[0], alone=verdict), key=closeness)
         if self.person:
             verification_score = float(look.fused[index.row_of[self.person.id]])
-            return self._recheck(verdict, Anchor(face, self.person.id, verification_score), index)
+            return self._recheck(verdict, Anchor(face, self.person.id, verification_score))
         if before_jump:
             verdict = self._check_jump(verdict, face, before_jump)
         if verdict.candidates and verdict.same_face is not False:
@@ -103,7 +113,7 @@ class Evidence:
         inconclusive = shortfall < NEAR_MISS or self._other_pose(face, earlier)
         return replace(verdict, same_face=shortfall <= 0, inconclusive=inconclusive)
 
-    def _recheck(self, verdict: Verdict, look: Anchor, index: Index) -> Verdict:
+    def _recheck(self, verdict: Verdict, look: Anchor) -> Verdict:
         """Adds whether the look keeps the visit's name."""
         self._checks += 1
         needed = recheck_threshold(self._recogniser.decision.false_match_rate, self._checks)
@@ -116,6 +126,7 @@ class Evidence:
             return replace(verdict, same_face=False, inconclusive=turned or score >= SOME_LIKENESS)
         self._checks = 0
         # A face always matches itself, so a stranger who became the anchor would keep the name for good.
-        if look.score >= (self._recogniser.threshold(index, visit_share(1)) or np.inf):
+        rate, first = self._recogniser.decision.false_match_rate, self._lead.visit_costs.first
+        if look.score >= threshold((verdict.alone or verdict).log_gallery, rate, first):
             self._anchor = look
         return replace(verdict, same_face=True)

@@ -78,7 +78,7 @@ class CameraPipeline:
         for found in filter(self._region.admits, self._detector.survey(frame.bgr)):
             face = self._detector.refine(found)
             track = Track.of(face, frame.monotonic_s)
-            self._begin(track, clear_looks=1)
+            self._begin(track, clear_looks=1, single_picture=True)
             visit = self._look(track, face, frame.monotonic_s)
             self._end([track])
             if visit.real:
@@ -112,8 +112,8 @@ class CameraPipeline:
         visit = self._visits.get(track)
         return visit is None or visit.wants_look(track.face, now, track.tracklet, self._full_rate(visit.id))
 
-    def _begin(self, track: Track, clear_looks: int = CLEAR_LOOKS) -> Visit:
-        visit = self._visits[track] = Visit(self._options, self._recogniser, clear_looks)
+    def _begin(self, track: Track, clear_looks: int = CLEAR_LOOKS, single_picture: bool = False) -> Visit:
+        visit = self._visits[track] = Visit(self._options, self._recogniser, clear_looks, single_picture)
         self._update("started", visit, track.box)
         return visit
 

@@ -8,7 +8,7 @@ from edged.api import UNCLEAR, EventType, Face, Identity, Look, Options, Verdict
 from edged.api.quality import view_score
 from edged.recognition import Index, Recogniser
 from edged.recognition.recogniser import SUPPORT
-from edged.visits.evidence import Evidence
+from edged.visits.evidence import Evidence, closeness
 
 FIRST_GAP_S = 0.09
 LONGEST_GAP_S = 1.0
@@ -37,15 +37,16 @@ class VisitOptions(Options):
     )
 
 
-def _rank(verdict: Verdict) -> tuple[bool, bool, float]:
-    margin = (verdict.score or 0) - (verdict.threshold or 0)
-    return verdict.person is not None, verdict.refusal is None, margin
-
-
 class Visit:
-    def __init__(self, options: VisitOptions, recogniser: Recogniser, clear_looks: int = CLEAR_LOOKS) -> None:
+    def __init__(
+        self,
+        options: VisitOptions,
+        recogniser: Recogniser,
+        clear_looks: int = CLEAR_LOOKS,
+        single_picture: bool = False,
+    ) -> None:
         self.id = new_id()
-        self._recogniser, self._evidence = recogniser, Evidence(recogniser)
+        self._recogniser, self._evidence = recogniser, Evidence(recogniser, single_picture)
         self.newest: Look | None = None
         self.best: Look | None = None
         self.verdict = Verdict(dict.fromkeys(stage.name for stage in recogniser.stages))
@@ -102,7 +103,9 @@ class Visit:
             }
             self.newest = Look(self.id, face, verdict, tracklet, templates)
             own = verdict.refusal != UNCLEAR and verdict.same_face is not False
-            closer = self.best is None or (not self.person and _rank(verdict) > _rank(self.best.verdict))
+            closer = self.best is None or (
+                not self.person and closeness(verdict) > closeness(self.best.verdict)
+            )
             if "recognized" in caused or (own and closer):
                 self.best = self.newest
         return caused

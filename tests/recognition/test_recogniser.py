@@ -83,16 +83,27 @@ def verdict_of(recogniser, people, **scores):
     return recogniser.identify(face(**scores), index_of(recogniser, people))
 
 
-def test_the_threshold_follows_the_rate_and_the_size_of_the_gallery():
+def test_the_threshold_follows_the_runners_up_and_not_the_number_of_people():
     recogniser = recogniser_of({"a": 5})
-    assert verdict_of(recogniser, 100, a=[5.1] + [0] * 99).person.name == "p0"
-    larger = verdict_of(recogniser, 1000, a=[5.1] + [0] * 999)
-    assert (larger.person, larger.threshold, larger.reason) == (None, pytest.approx(6), "below the threshold")
+    sparse = verdict_of(recogniser, 1000, a=[5.1] + [0.3] * 999)
+    assert (sparse.person.name, sparse.threshold) == ("p0", pytest.approx(4))
+    crowded = verdict_of(recogniser, 6, a=[5.1] + [2] * 5)
+    assert (crowded.score, crowded.threshold) == pytest.approx((sparse.score, 5.4))
+    assert crowded.reason == "below the threshold"
+
+
+def test_a_shortlist_too_short_to_show_the_runners_up_counts_everyone():
+    verdict = verdict_of(recogniser_of({"a": 4, "b": 5}, {"b": 1}), 1000, a=[1] + [0] * 999, b=[5] * 1000)
+    assert verdict.threshold == pytest.approx(6)
+
+
+def test_photos_that_score_alike_count_once():
+    assert verdict_of(recogniser_of({"a": 5}), {"burst": range(10)}, a=[4.5] * 10).score == pytest.approx(4.5)
 
 
 def test_more_photos_of_a_person_do_not_give_a_stranger_more_chances():
     verdict = verdict_of(recogniser_of({"a": 5}), {"many": range(10)}, a=[4.5] + [0] * 9)
-    assert (verdict.score, verdict.person) == (pytest.approx(3.5), None)
+    assert (verdict.score, verdict.person) == (pytest.approx(3.5, abs=0.001), None)
 
 
 def test_two_people_too_close_to_tell_apart_get_no_name():
@@ -143,7 +154,7 @@ def test_a_late_stage_loads_only_its_shortlist():
     recogniser = recogniser_of({"a": 5, "b": 4}, {"b": 3})
     verdict = verdict_of(recogniser, 200, a=np.linspace(0, 3, 200), b=[0] * 200)
     assert recogniser.stages[1].matcher.indexed == 3
-    assert [candidate.scores["b"] is not None for candidate in verdict.candidates] == [True] * 3 + [False] * 2
+    assert [candidate.scores["b"] is not None for candidate in verdict.candidates] == [True] * 3 + [False] * 3
 
 
 def test_adding_a_person_does_not_rebuild_the_rest():

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edged.api import Matcher, VisitCosts
 from edged.calibration.curve import fit_curve
-from edged.recognition.decision import threshold, visit_share
+from edged.recognition.decision import log_gallery, threshold
 from edged.recognition.fusion import any_correlation
 
 DRAWS = {
@@ -54,9 +55,20 @@ def test_a_weak_matcher_costs_the_strong_one_almost_nothing_and_cannot_overrule_
     assert strong - 0.05 <= fused <= strong + 1e-9
 
 
-def test_a_stranger_who_stays_for_ever_gets_one_allowance_in_all():
-    chances = [100 * 10 ** -threshold(100, 0.001, visit_share(test)) for test in range(1, 50_000)]
-    assert 0.00099 < sum(chances) <= 0.001
+@pytest.mark.parametrize("people", [1, 10, 30, 400])
+@pytest.mark.parametrize("likeness", [0, 2])
+def test_any_calibrated_matcher_keeps_the_rate_in_any_gallery(people, likeness):
+    """`likeness` raises everyone's score alike, as a shared camera does. Six people are needed to see it."""
+    rate, random = 0.01, np.random.default_rng(people)
+    scores = -np.log10(random.random((30_000, people), np.float32) + 1e-12) + likeness * (people > 5)
+    needed = threshold(log_gallery(scores, Matcher.runners_up_line), rate)
+    named = (scores.max(axis=1) >= needed).mean()
+    assert (rate / 2 if people >= 30 else 0) < named < rate * 1.15
+
+
+def test_by_default_a_stranger_who_stays_for_ever_gets_one_allowance_in_all():
+    costs = VisitCosts()
+    assert 0.99 < sum(10 ** -costs.of_look(n) + 10 ** -costs.of_pool(n) for n in range(1, 5000)) <= 1
 
 
 def test_scores_below_every_stranger_s_still_rank():

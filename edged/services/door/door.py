@@ -20,6 +20,7 @@ from edged.api import (
     TrackedFace,
     UserError,
     Verdict,
+    VisitCosts,
     assess,
 )
 from edged.clock import Clock
@@ -65,8 +66,8 @@ class DoorContext:
     store: DoorStore
     audit: AuditLog
     publish: Callable[[Event], None]
+    visit_costs: VisitCosts
     is_live: Callable[[Face], bool] | None
-    enrolled: Callable[[], int]
     """How many people each look is compared with."""
     camera_rate: float
     deny_after_s: float
@@ -239,14 +240,14 @@ class Door:
             return
         now_s = self._source_s
         if (visit := self._attempts.get(look.visit)) is None:
-            proof = Proof(self.options.looks, self.rate)
+            proof = Proof(self.options.looks, self.rate, self._context.visit_costs)
             visit = _Attempt(look.visit, proof, now_s, now_s, frame.index, look, look.verdict)
             self._attempts[visit.id] = visit
         elif self._frozen(visit.look.face, look.face):
             return
         try:
             with self._reported("looks"):
-                verdict = visit.proof.identify(look.verdict, self._context.enrolled())
+                verdict = visit.proof.identify(look.verdict)
                 visit.last_s, visit.frame, visit.look, visit.verdict = now_s, frame.index, look, verdict
                 around = self.scene.around(frame, look.face.box) if self.scene else Surroundings.OWN
                 is_live = self._context.is_live

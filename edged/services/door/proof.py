@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from edged.api import Identity, Look, Verdict, new_id
-from edged.recognition.decision import threshold, visit_share
+from edged.api import Identity, Look, Verdict, VisitCosts, new_id
+from edged.recognition.decision import threshold
 from edged.services.door.screen import Reason
 
 MAX_GAP_S = 2.0
@@ -22,8 +22,8 @@ class Proof:
     The camera's pooled score is of no use here: a picture shown earlier in the visit may have fed it.
     """
 
-    def __init__(self, looks: int, false_match_rate: float) -> None:
-        self._needed, self._rate = looks, false_match_rate
+    def __init__(self, looks: int, false_match_rate: float, costs: VisitCosts) -> None:
+        self._needed, self._rate, self._costs = looks, false_match_rate, costs
         self._looks = self._run = self._spoofed = 0
         self._last_s = 0.0
         self.named: Identity | None = None
@@ -31,19 +31,12 @@ class Proof:
         self.failed_liveness = False
         """Of the latest look."""
 
-    def identify(self, verdict: Verdict, enrolled: int) -> Verdict:
+    def identify(self, verdict: Verdict) -> Verdict:
         """The camera's verdict on the next look, as the door sees it."""
-        # Any run of n looks holds one of the 1st, (n+1)th, (2n+1)th..., so only those use up the allowance.
-        share = visit_share(self._looks // self._needed + 1)
         self._looks += 1
-        alone = sorted((replace(c, score=c.look_score) for c in verdict.candidates), key=lambda c: -c.score)
-        agreed = not alone or alone[0].identity == verdict.candidates[0].identity
-        return replace(
-            verdict,
-            candidates=tuple(alone),
-            threshold=verdict.threshold and threshold(enrolled, self._rate, share),
-            veto=verdict.veto if agreed else "this look and the earlier ones show different people",
-        )
+        alone = verdict.alone or verdict
+        needed = threshold(alone.log_gallery, self._rate, self._costs.of_run(self._looks, self._needed))
+        return replace(alone, threshold=alone.threshold and needed)
 
     def restart(self) -> None:
         self._run = 0

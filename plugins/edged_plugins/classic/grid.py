@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edged.api import Explanation, Face, Floats, Matcher, Template
-from edged_plugins.classic import dense, pictures
+from edged_plugins.classic import VISIT_COSTS, dense, pictures
 from edged_plugins.classic.frontal import FRONT, SIDE_PX, HeadPose, frontal_crop
 from edged_plugins.classic.relaxation import (
     Relaxation,
@@ -38,6 +38,8 @@ def _packed(descriptors: Floats) -> NDArray[np.int8]:
 
 class GridMatcher(Matcher[NDArray[np.int8]]):
     """The mean likeness of corresponding points, in the best of the enrolled photo's simulated views."""
+
+    visit_costs = VISIT_COSTS
 
     def __init__(self, views: Sequence[HeadPose]) -> None:
         self._views = views
@@ -78,6 +80,8 @@ class GridMatcher(Matcher[NDArray[np.int8]]):
 
 class RelaxedGridMatcher(Matcher[Floats]):
     """Each point may match anywhere in a small window; its neighbours decide which matches to believe."""
+
+    visit_costs = VISIT_COSTS
 
     def __init__(self, settings: Relaxation) -> None:
         self._settings = settings

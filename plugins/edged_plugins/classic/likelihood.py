@@ -8,7 +8,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from edged.api import Explanation, Face, Floats, Matcher, Template, UserError
-from edged_plugins.classic import pictures
+from edged_plugins.classic import VISIT_COSTS, pictures
 from edged_plugins.classic.frontal import yaw_deg
 from edged_plugins.classic.patches import Patches
 
@@ -92,6 +92,8 @@ def template_of(face: Face, patches: Patches, parameters: Parameters, pose_deg: 
 
 class PatchMatcher(Matcher[Photos]):
     """The score is L of eq. 7, divided by the number of patches."""
+
+    visit_costs = VISIT_COSTS
 
     def __init__(self, patches: Patches, parameters: Parameters, pose_deg: float | None) -> None:
         self._patches, self._parameters, self._told_deg = patches, parameters, pose_deg

@@ -5,8 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edged.api import Face, Floats, Matcher, Pixels, Template, centred, warp
+from edged.api import Face, Floats, Matcher, Pixels, Template, VisitCosts, centred, warp
 from edged_plugins.neural.network import Network
+
+DISTINCT_COSINE, COPY_COSINE = 0.75, 0.9
+"""Photos of one person from different days stay under the first, and frames of one burst pass the second."""
+POOL_SHRINK = 0.25
+"""A mean of embeddings resembles look-alikes more than one does. So it keeps its length to this power."""
 
 
 def unit(vectors: Floats) -> Floats:
@@ -30,6 +35,11 @@ class EmbeddingMatcher(Matcher[Any]):
     other_face_score = 1.5
     plausible = (1.0, 0.5)
     """An embedding holds up across years and poses. docs/people.md has the figures for SFace."""
+    visit_costs = VisitCosts(
+        first=0.33, per_decade=0.51, pooled_per_decade=0.24, run_credit=0.39, far_look=0.1
+    )
+    """Fitted on SFace by `benchmarks.fit_decision`."""
+    pools_photos = True
 
     def __init__(self, network: Network, takes: ModelInput) -> None:
         self._network, self._takes = network, takes
@@ -70,4 +80,10 @@ class EmbeddingMatcher(Matcher[Any]):
         return np.asarray(index @ probe["vector"])
 
     def pool(self, probes: Sequence[Template], weights: Floats) -> Template:
-        return {"vector": unit(weights @ self.index(probes))}
+        mean = weights @ np.array([probe["vector"] for probe in probes], np.float32)
+        return {"vector": unit(mean) * np.float32(np.linalg.norm(mean) ** POOL_SHRINK)}
+
+    def photo_weights(self, templates: Sequence[Template]) -> Floats:
+        vectors = np.array([template["vector"] for template in templates], np.float32)
+        copies = np.interp(vectors @ vectors.T, (DISTINCT_COSINE, COPY_COSINE), (0, 1))
+        return np.asarray(1 / copies.sum(axis=1), np.float32)

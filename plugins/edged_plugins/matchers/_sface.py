@@ -31,12 +31,12 @@ class Conditions(NamedTuple):
 ENOUGH = Conditions(length=11.3, width=0.85, detail=0.56, brightness=4.7)
 PENALTY = Conditions(length=0.015, width=0.2, detail=0.35, brightness=0.12)
 """A pair loses this much for each unit by which even its better picture falls short of `ENOUGH`."""
-USUAL_SHADING, SHADING_PENALTY = 0.6, 0.22
+USUAL_SHADING, SHADING_PENALTY = 0.65, 0.33
 """And this much for each unit by which the two faces' shading correlates more than usual."""
 SHADING_PX = 8
-USUAL_SHARING, SHARING_PENALTY = 0.09, 1.3
+USUAL_SHARING, SHARING_PENALTY = 0.06, 2.2
 """And this much for each unit of sharing, in `_shared_defect`, beyond what good photos usually reach."""
-BY_IDENTITY, LEAST_TEXTURE = 0.04, 0.15
+BY_IDENTITY, LEAST_TEXTURE = 0.15, 0.2
 """The share of the cosine that is not held against a pair, and what counts for a defect, such as a lens's
 distortion, that leaves the texture as it was."""
 CLOSE_COSINE, CLOSE_SHARING = 0.6, 0.8
@@ -51,6 +51,9 @@ USUAL_TEXTURE, TEXTURE_PENALTY, MOST_FOR_TEXTURE = 0.6, 0.6, 0.3
 About nine in ten pairs of good photos of one person share less than the first. The limit leaves their name to
 someone whose two pictures are alike in everything.
 """
+SAME_PICTURE = (0.92, 0.96)
+"""The penalties fade out between these cosines, which copies of one picture reach. With a shared defect,
+strangers reached 0.8 at most."""
 
 
 class Stack(NamedTuple):
@@ -86,6 +89,12 @@ def _shading(grey: Floats) -> Floats:
 
 
 class Sface(EmbeddingMatcher):
+    runners_up_line = (-0.05, 0.7)
+    """From `benchmarks.fit_decision`: the steepest line that misses no more people in a gallery of 420.
+
+    A steeper one is safer in galleries larger than those that it was fitted on.
+    """
+
     def __init__(self, network: Network, space: Path, defects: Path) -> None:
         super().__init__(network, ModelInput())
         with np.load(space) as fitted:
@@ -109,7 +118,8 @@ class Sface(EmbeddingMatcher):
         shading = np.maximum(index.shading @ probe["shading"], index.shading @ mirrored)
         shared_light = SHADING_PENALTY * np.maximum(shading - USUAL_SHADING, 0)
         cosine = index.vector @ probe["vector"]
-        return np.asarray(cosine - shared_faults - shared_light - self._shared_defect(probe, index, cosine))
+        penalty = shared_faults + shared_light + self._shared_defect(probe, index, cosine)
+        return np.asarray(cosine - penalty * np.interp(cosine, SAME_PICTURE, (1, 0)))
 
     def _shared_defect(self, probe: Template, index: Stack, cosine: Floats) -> Floats:
         """High if the textures are unusual alike, and the embeddings agree where defects move them.
@@ -125,5 +135,5 @@ class Sface(EmbeddingMatcher):
 
     def pool(self, probes: Sequence[Template], weights: Floats) -> Template:
         """Faults stay a mean: many poor looks do not make a good one."""
-        vector, faults, shading, texture = (weights @ part for part in self.index(probes))
-        return Stack(unit(vector), faults, unit(shading), texture)._asdict()
+        _, faults, shading, texture = (weights @ part for part in self.index(probes))
+        return Stack(super().pool(probes, weights)["vector"], faults, unit(shading), texture)._asdict()

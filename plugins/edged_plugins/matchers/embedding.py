@@ -34,7 +34,7 @@ class SfaceOptions(RuntimeOptions, MatcherOptions):
 
     use = "sface"
     calibration = CALIBRATION
-    version = 4
+    version = 5
     models = (SFACE,)
     fitted = (RANGES, SPACE, DEFECTS)
     neutral = MatcherOptions.neutral | {"precision"}

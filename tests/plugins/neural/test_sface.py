@@ -45,8 +45,9 @@ def test_only_a_fault_of_both_pictures_costs_anything(sface, london):
     clear = sface.describe(london("neutral_front")[0])
     poor = {**clear, "faults": np.array([0.1, 0, 0, 0], np.float32)}
     otherwise_poor = {**clear, "faults": np.array([0, 0.1, 0, 0], np.float32)}
-    [usual] = sface.score(clear, sface.index([clear]))
-    found = sface.score(poor, sface.index([clear, otherwise_poor, poor]))
+    smiling = sface.describe(london("smiling_left_3quarter")[0]) | {"faults": np.zeros(4, np.float32)}
+    [usual] = sface.score(smiling, sface.index([clear]))
+    found = sface.score(smiling | {"faults": poor["faults"]}, sface.index([clear, otherwise_poor, poor]))
     assert found == pytest.approx([usual, usual, usual - 0.1], abs=1e-5)
 
 

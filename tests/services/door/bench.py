@@ -16,6 +16,7 @@ from edged.api import (
     SourceOptions,
     TrackedFace,
     Verdict,
+    VisitCosts,
     VisitUpdate,
 )
 from edged.clock import Clock
@@ -69,8 +70,8 @@ class Bench:
             store=self.store,
             audit=self.audit,
             publish=self.events.append,
+            visit_costs=VisitCosts(),
             is_live=lambda face: face.memo["live"](),
-            enrolled=lambda: len(self.gallery.people()),
             camera_rate=0.001,
             deny_after_s=3,
             stale=lambda clock_trusted: self.stale,

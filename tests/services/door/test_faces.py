@@ -57,7 +57,10 @@ class Porch:
             for index, bgr in enumerate(empty + pictures + scene(1.5)):
                 yield Frame(cv2.add(bgr, noise[index % 3]), index / FPS, index)
 
+        self.scores = []
+
         def see(step):
+            self.scores += [each.look_score for look in step.looks for each in look.verdict.candidates]
             door = node.doors.doors["main"]
             self.prompts.append(door.screen().challenge)
             at_frame(door, step.frame.index - len(empty))
@@ -93,9 +96,9 @@ def test_half_a_point_decides_at_the_threshold(porch):
     assert porch.play(pictures, false_match_rate=1e-4) == ["allowed"]
     [granted] = porch.events
     # The threshold rises by one for each tenth of the rate.
-    just_enough = 1e-4 * 10 ** (granted.threshold - granted.score)
-    assert porch.play(pictures, false_match_rate=just_enough * 10**0.5) == ["allowed"]
-    assert porch.play(pictures, false_match_rate=just_enough / 10**0.5) == ["unknown"]
+    weakest, strongest = (1e-4 * 10 ** (granted.threshold - pick(porch.scores)) for pick in (min, max))
+    assert porch.play(pictures, false_match_rate=weakest * 10**0.5) == ["allowed"]
+    assert porch.play(pictures, false_match_rate=strongest / 10**0.5) == ["unknown"]
 
 
 def test_a_stranger_whose_place_is_taken_at_once_is_denied_all_the_same(porch):
