@@ -4,6 +4,7 @@ import hashlib
 import importlib
 import json
 import pkgutil
+import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -40,6 +41,20 @@ ConfigPath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(beside_
 """A path in the config: relative to the config file."""
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Polygon = Annotated[tuple[tuple[Fraction, Fraction], ...], Field(min_length=3)]
+
+
+def _ratio(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    number = r"\s*(\d+(?:\.\d+)?)\s*"
+    parts = re.fullmatch(rf"{number}(?:[:/xX]{number})?", value)
+    if not parts or not float(parts[2] or 1):
+        raise ValueError('give the width and the height, as in "16:9"')
+    return float(parts[1]) / float(parts[2] or 1)
+
+
+Aspect = Annotated[float, Field(ge=1 / 6, le=6, strict=True), BeforeValidator(_ratio)]
+"""Width over height, which may be written "16:9"."""
 
 
 class Options(BaseModel):
@@ -90,6 +105,9 @@ class SourceOptions(StageOptions):
     """False where single pictures arrive now and then: silence is no fault, and each is a whole visit."""
 
     url: str = Field(min_length=1, repr=False, description="Where the frames come from.")
+    aspect: Aspect | None = Field(
+        default=None, description='The true shape of a stretched picture, before turning, such as "16:9".'
+    )
     rotate: Literal[0, 90, 180, 270] = Field(default=0, description="Degrees to turn frames, clockwise.")
     min_face_px: int = Field(default=30, ge=20, description="Smaller faces are not searched for.")
     zones: tuple[Polygon, ...] = Field(

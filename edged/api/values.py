@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,6 +19,9 @@ Template: TypeAlias = Mapping[str, NDArray[Any]]
 """What a matcher keeps of one face: named numeric arrays."""
 
 T = TypeVar("T")
+_ASPECT_TOLERANCE = 0.03
+"""Recognition does not notice less, and 1920x1088 or 854x480 should cost no resizing."""
+_MOST_ENLARGED_PIXELS = 3840 * 2160
 
 
 class Box(NamedTuple):
@@ -78,7 +82,7 @@ class Frame:
     nothing happens is never converted to colour.
     """
 
-    __slots__ = ("_bgr", "_luma", "index", "monotonic_s")
+    __slots__ = ("_bgr", "_luma", "damaged", "index", "monotonic_s")
 
     def __init__(
         self,
@@ -91,6 +95,8 @@ class Frame:
         self._luma = luma
         self.monotonic_s = monotonic_s
         self.index = index
+        self.damaged = False
+        """A live source sets it if data was lost in this picture or just before it."""
 
     @property
     def bgr(self) -> Pixels:
@@ -103,6 +109,22 @@ class Frame:
     def luma(self) -> Pixels:
         """Brightness, good enough to see change: the decoder's plane, or else the green channel."""
         return self.bgr[..., 1] if self._luma is None else self._luma
+
+    def with_aspect(self, aspect: float) -> Frame:
+        """Stretched so that its width is `aspect` times its height. No detail is lost, up to 4K."""
+        height, width = self.luma.shape
+        widening = aspect * height / width
+        if abs(widening - 1) <= _ASPECT_TOLERANCE:
+            return self
+        shrunk, enlarged = sorted([(round(width * widening), height), (width, round(height / widening))])
+        size = enlarged if enlarged[0] * enlarged[1] <= _MOST_ENLARGED_PIXELS else shrunk
+        luma = cv2.resize(self.luma, size, interpolation=cv2.INTER_NEAREST)
+        return Frame(
+            lambda: cv2.resize(self.bgr, size, interpolation=cv2.INTER_CUBIC),
+            self.monotonic_s,
+            self.index,
+            luma,
+        )
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -5,6 +5,7 @@ import threading
 import time
 import zlib
 from abc import ABC, abstractmethod
+from collections import deque
 from contextlib import closing
 
 import cv2
@@ -18,6 +19,11 @@ _CODEC_RIPPLE = 24
 _REMEMBERED = 1024
 _LONGEST_PAUSE_S = 5
 _MOST_STUCK_READERS = 3
+_LOSS_WINDOW_S, _HEAVY_LOSS = 20, 0.25
+LOSSY = (
+    "a quarter or more of its pictures arrive damaged, so people will be missed; "
+    'check its cable or Wi-Fi, lower its bit rate and, for RTSP, use transport = "tcp"'
+)
 
 
 class FrozenFrameDetector:
@@ -48,6 +54,20 @@ class FrozenFrameDetector:
             self._seen.add(checksum)
             self._fresh_s = frame.monotonic_s
         return frame.monotonic_s - self._fresh_s
+
+
+class LossMeter:
+    def __init__(self) -> None:
+        self._recent: deque[tuple[float, bool]] = deque()
+        self._damaged = 0
+
+    def is_heavy(self, frame: Frame) -> bool:
+        """With this frame added. Over less than half the window, one lost packet would look heavy."""
+        self._recent.append((frame.monotonic_s, frame.damaged))
+        self._damaged += frame.damaged
+        while (span_s := frame.monotonic_s - self._recent[0][0]) > _LOSS_WINDOW_S:
+            self._damaged -= self._recent.popleft()[1]
+        return span_s >= _LOSS_WINDOW_S / 2 and self._damaged >= _HEAVY_LOSS * len(self._recent)
 
 
 class Feed(ABC):
@@ -110,7 +130,8 @@ class Live(Feed):
         self._readers: list[threading.Thread] = []
         self._reader: threading.Thread | None = None
         self._heard_s = time.monotonic()
-        self._frozen = FrozenFrameDetector()
+        self._frozen, self._loss = FrozenFrameDetector(), LossMeter()
+        self._loss_part = f"stream {name}"
 
     def start(self) -> None:
         self.online = self.online if self._options.continuous else True
@@ -139,6 +160,10 @@ class Live(Feed):
         """Our own sources keep their deadlines; this is for a plugin or driver that blocks for good."""
         silent_s, limit_s = time.monotonic() - self._heard_s, self._options.timeout_s
         if not self._options.continuous or self.ended:
+            return
+        if silent_s > limit_s and (waiting := getattr(self._source, "waiting", None)):
+            self._heard_s = time.monotonic()
+            self._go_offline(Unavailable(waiting))
             return
         if silent_s > limit_s + 1 and self.online is not False:
             self._go_offline(Unavailable(f"no picture for {limit_s:g} s"))
@@ -191,6 +216,8 @@ class Live(Feed):
                 if not self._wanted():
                     return
                 self._heard_s = time.monotonic()
+                if self._loss.is_heavy(frame):
+                    self._faults.report(self._loss_part, LOSSY, for_s=_LOSS_WINDOW_S)
                 if not limit_s or self._frozen.stale_for_s(frame) < limit_s:
                     self._offer(frame)
                 elif self.online or self._heard_s - opened_s > limit_s:

@@ -1,4 +1,4 @@
-"""A camera's rotation, zones and ignore masks."""
+"""A camera's aspect, rotation, zones and ignore masks."""
 
 import cv2
 import numpy as np
@@ -11,7 +11,7 @@ _MASK_SIDE = 512
 
 class RegionOfInterest:
     def __init__(self, source: SourceOptions) -> None:
-        self._rotate = source.rotate
+        self._aspect, self._rotate = source.aspect, source.rotate
         self._min_face_px = source.min_face_px
         self.mask: Pixels = np.full((_MASK_SIDE, _MASK_SIDE), 0 if source.zones else 255, np.uint8)
         """255 where faces count, whatever the frame's size."""
@@ -22,6 +22,9 @@ class RegionOfInterest:
                 )
 
     def rotated(self, frame: Frame) -> Frame:
+        """Upright, and with square pixels."""
+        if self._aspect:
+            frame = frame.with_aspect(self._aspect)
         if not self._rotate:
             return frame
         rotation, luma = _ROTATIONS[self._rotate], np.rot90(frame.luma, -self._rotate // 90)

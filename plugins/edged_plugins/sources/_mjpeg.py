@@ -1,21 +1,27 @@
 """A stream of JPEGs, one after another, with anything at all between them."""
 
+import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import av
 
-from edged.api import Frame, Unavailable
+from edged.api import Frame, Unavailable, UserError
 from edged_plugins.sources._decoding import PIXEL_LIMIT, Converter
-from edged_plugins.sources._options import MAX_PICTURE_BYTES, TOO_MANY_BYTES, TOO_MANY_PIXELS
+from edged_plugins.sources._options import MAX_PICTURE_BYTES, TOO_MANY_BYTES, TOO_MANY_PIXELS, load_picture
 
 _START, _END, _SCAN = b"\xff\xd8\xff", b"\xff\xd9", 0xDA
+_END_OR_START = re.compile(b"\xff[\xd8\xd9]")
+_BOUNDARY = re.compile(rb"(\r\n)?--[ -~]+\r\n([ -~]*\r\n)*\Z")
 _LEAST_GAP_S = 0.05
 
 
 class Splitter:
-    """Hands a picture over at its last byte. FFmpeg's parser waits for the next one, a frame later."""
+    """Hands a picture over at its last byte. FFmpeg's parser waits for the next one, a frame later.
+
+    One that has no end marker, being torn or sloppily written, ends where the next begins.
+    """
 
     def __init__(self) -> None:
         self._bytes = bytearray()
@@ -53,26 +59,44 @@ class Splitter:
             else:
                 self._in_scan = head[1] == _SCAN
                 self._at += 2 + int.from_bytes(head[2:], "big")
-        if (end := data.find(_END, self._at)) < 0:
+        if not (marker := _END_OR_START.search(data, self._at)):
             self._at = max(self._at, len(data) - 1)
             return None
-        return end + 2
+        return marker.end() if marker[0] == _END else marker.start()
+
+
+class JpegDecoder:
+    """FFmpeg's, which unlike libjpeg does not print a warning for each stray byte of a webcam's."""
+
+    def __init__(self) -> None:
+        self._codec, self._converter = av.CodecContext.create("mjpeg", "r"), Converter()
+        self._codec.options, self._codec.thread_count = dict(PIXEL_LIMIT), 1
+
+    def frame(self, jpeg: bytes, now: float, index: int) -> Frame | None:
+        with suppress(av.FFmpegError, UserError):
+            if not jpeg.endswith(_END):  # FFmpeg would fill a torn picture up with an old one.
+                boundary = _BOUNDARY.search(jpeg, max(0, len(jpeg) - 500))
+                return Frame(load_picture(jpeg[: boundary.start()] if boundary else jpeg), now, index)
+            for picture in self._codec.decode(av.Packet(jpeg)):
+                return self._converter.frame(picture, now, index, self._codec.sample_aspect_ratio)
+        return None
 
 
 def mjpeg_frames(chunks: Iterable[bytes], patience_s: float) -> Iterator[Frame]:
     """A JPEG needs no other, so those that come faster than they can be used are not even decoded."""
-    decoder = av.CodecContext.create("mjpeg", "r")
-    assert isinstance(decoder, av.VideoCodecContext)
-    decoder.options, decoder.thread_count = dict(PIXEL_LIMIT), 1
-    splitter, converter, index, heard_s, next_s = Splitter(), Converter(), 0, None, 0.0
+    splitter, decoder, index, heard_s, next_s = Splitter(), JpegDecoder(), 0, None, 0.0
+    step, last_step, failed = 0, 1, False  # A step is how many pictures came since one was decoded.
     for chunk in chunks:
         jpegs, now = list(splitter.feed(chunk)), time.monotonic()
-        heard_s = heard_s or now
-        if jpegs and now >= next_s:
-            with suppress(av.FFmpegError):
-                for picture in decoder.decode(av.Packet(jpegs[-1])):
-                    next_s = now + max(_LEAST_GAP_S, 2 * (time.monotonic() - now))
-                    yield converter.frame(picture, now, index)
-                    index, heard_s = index + 1, time.monotonic()
+        heard_s, step = heard_s or now, step + len(jpegs)
+        # With even steps alone, an infrared lamp that lights every second picture might never be seen.
+        if jpegs and now >= next_s and (step % 2 or last_step % 2 or step > len(jpegs) > 1):
+            frame = decoder.frame(jpegs[-1], now, index)
+            if frame:
+                next_s = now + max(_LEAST_GAP_S, 2 * (time.monotonic() - now))
+                frame.damaged, step, last_step = failed, 0, step
+                yield frame
+                index, heard_s = index + 1, time.monotonic()
+            failed = frame is None
         if now - heard_s > patience_s:
             raise Unavailable(f"its pictures are not JPEG, are damaged, or are {TOO_MANY_PIXELS}")

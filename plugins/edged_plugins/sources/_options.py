@@ -1,13 +1,23 @@
 """What cameras' options share: limits, a local camera's size, a network camera's address and login."""
 
 import re
+import ssl
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from edged.api import ConfigPath, SecretPath, SourceOptions, UserError, check_login, read_secret
+from edged.api import (
+    ConfigPath,
+    Pixels,
+    SecretPath,
+    SourceOptions,
+    UserError,
+    check_login,
+    load_photo,
+    read_secret,
+)
 
 MAX_FRAME_PIXELS = 20_000_000
 MAX_PICTURE_BYTES = 10 * 2**20
@@ -18,6 +28,11 @@ _HOST = r"(?:[\w.-]+|\[[0-9a-fA-F:.%\w]+\])(?::\d+)?"
 _URL = re.compile(
     rf"(?P<scheme>\w+)://(?:(?P<user>[^:/\[]*)(?::(?P<password>.*))?@)?(?P<host>{_HOST})(?P<rest>(?:[/?].*)?)"
 )
+
+
+def load_picture(data: bytes) -> Pixels:
+    """Some cameras leave out a JPEG's end marker. The decoder reads a few bytes ahead, so it gets those."""
+    return load_photo(data + bytes(16) if data.startswith(b"\xff\xd8") else data, MAX_FRAME_PIXELS)
 
 
 class LocalCameraOptions(SourceOptions):
@@ -92,3 +107,15 @@ class NetworkCameraOptions(SourceOptions):
         import certifi
 
         return self.ca_file or Path(certifi.where())
+
+    def tls(self) -> ssl.SSLContext:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # The strict default refuses home-made authorities.
+        if not self.verify_tls:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+            return context
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        try:
+            context.load_verify_locations(self.authorities())
+        except OSError as error:
+            raise UserError(f"{self.authorities()}: {error.strerror}") from None
+        return context

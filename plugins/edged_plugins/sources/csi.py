@@ -6,7 +6,9 @@ import selectors
 import subprocess
 import time
 from abc import abstractmethod
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
+from typing import NamedTuple
 
 from pydantic import Field, field_validator
 
@@ -15,25 +17,38 @@ from edged_plugins.sources._options import LocalCameraOptions
 
 _START_WAITS = 3
 """A sensor takes seconds to start: the first picture gets this many timeouts."""
+_MODE = re.compile(r"(\d+)x(\d+) \[([\d.]+) fps - \(\d+, \d+\)/(\d+)x(\d+) crop\]")
+_WHOLE_VIEW = 0.97
+"""Binned modes drop a few columns."""
+
+
+class _Mode(NamedTuple):
+    """A way to read a Pi camera's sensor, and how much of the sensor it sees."""
+
+    width: float
+    height: float
+    fps: float
+    seen_width: float
+    seen_height: float
 
 
 class Pipe:
     """A program that writes JPEGs to its standard output. If edged is killed, the broken pipe ends it."""
 
-    def __init__(self, command: list[str], timeout_s: float) -> None:
+    def __init__(self, command: Callable[[], list[str]], timeout_s: float) -> None:
         self._command, self._timeout_s = command, timeout_s
 
     def frames(self) -> Generator[Frame, None, None]:
         from edged_plugins.sources._mjpeg import mjpeg_frames
 
+        command, pipe = self._command(), subprocess.PIPE
         try:
-            pipe = subprocess.PIPE
-            child = subprocess.Popen(self._command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe)
+            child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe)
         except OSError as error:
-            raise Unavailable(f"cannot run {self._command[0]}: {error.strerror}") from None
+            raise Unavailable(f"cannot run {command[0]}: {error.strerror}") from None
         with child:
             try:
-                yield from mjpeg_frames(self._output(child), _START_WAITS * self._timeout_s)
+                yield from mjpeg_frames(self._output(command[0], child), _START_WAITS * self._timeout_s)
             finally:
                 child.terminate()
                 try:
@@ -41,7 +56,7 @@ class Pipe:
                 except subprocess.TimeoutExpired:
                     child.kill()
 
-    def _output(self, child: "subprocess.Popen[bytes]") -> Iterator[bytes]:
+    def _output(self, program: str, child: "subprocess.Popen[bytes]") -> Iterator[bytes]:
         assert child.stdout and child.stderr
         said, deadline_s = b"", time.monotonic() + _START_WAITS * self._timeout_s
         with selectors.DefaultSelector() as pipes:
@@ -58,7 +73,7 @@ class Pipe:
                         deadline_s = max(deadline_s, time.monotonic() + self._timeout_s)
             fault = "sends no pictures" if pipes.get_map() else "stopped"
         last_words = said.decode(errors="replace").strip().splitlines()[-1:]
-        raise Unavailable(": ".join([f"{self._command[0]} {fault}", *last_words]))
+        raise Unavailable(": ".join([f"{program} {fault}", *last_words]))
 
 
 class CsiOptions(LocalCameraOptions):
@@ -79,7 +94,7 @@ class CsiOptions(LocalCameraOptions):
     def command(self, number: str) -> list[str]: ...
 
     def build(self, context: Context) -> Source:
-        return Pipe(self.command(self.url[-1]), self.timeout_s)
+        return Pipe(partial(self.command, self.url[-1]), self.timeout_s)
 
 
 class RpicamOptions(CsiOptions):
@@ -92,7 +107,28 @@ class RpicamOptions(CsiOptions):
     def command(self, number: str) -> list[str]:
         size = f"--camera {number} --width {self.width} --height {self.height} --framerate {self.fps}"
         stream = "-t 0 -n --codec mjpeg --quality 85 --flush -o -"
-        return [self.program, *size.split(), *stream.split(), *self.arguments]
+        return [self.program, *size.split(), *self._mode(number), *stream.split(), *self.arguments]
+
+    def _mode(self, number: str) -> list[str]:
+        """Left to itself, the program takes the mode nearest in size, which often sees only the middle."""
+        if any(argument.startswith("--mode") for argument in self.arguments):
+            return []
+        try:
+            listing = subprocess.run(
+                [self.program, "--list-cameras", *self.arguments],  # HDR has modes of its own.
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_START_WAITS * self.timeout_s,
+            ).stdout.decode(errors="replace")
+        except (OSError, subprocess.TimeoutExpired):  # Starting it will tell what is wrong.
+            return []
+        camera = re.search(rf"(?ms)^{number} : .*?(?=^\d+ : |\Z)", listing)
+        modes = [_Mode(*map(float, mode)) for mode in _MODE.findall(camera[0] if camera else "")]
+        modes = [mode for mode in modes if mode.fps >= self.fps]
+        views = [min(mode.seen_width, mode.seen_height * self.width / self.height) for mode in modes]
+        wide = [mode for mode, view in zip(modes, views, strict=True) if view >= _WHOLE_VIEW * max(views)]
+        best = min(wide, key=lambda mode: (max(0, self.width - mode.width), mode), default=None)
+        return ["--mode", f"{best.width:.0f}:{best.height:.0f}"] if best else []
 
 
 class NvargusOptions(CsiOptions):

@@ -23,14 +23,14 @@ class Video:
     def frames(self) -> Generator[Frame, None, None]:
         import av
 
-        from edged_plugins.sources._decoding import Converter, open_video, pictures
+        from edged_plugins.sources._decoding import Converter, Decoder, open_video
 
         converter, index, damaged = Converter(), 0, 0
         now_s = quarter_turns = 0.0
         try:
             with open_video(f"file:{self._path}", {"protocol_whitelist": "file"}) as container:
-                previous_s = None
-                for picture in pictures(container):
+                decoder, previous_s = Decoder(container), None
+                for picture in decoder.pictures(container):
                     if picture is None:
                         damaged += 1
                         continue
@@ -40,9 +40,9 @@ class Video:
                     elif own_s is not None and previous_s is not None and own_s > previous_s:
                         now_s += own_s - previous_s
                     else:  # a raw stream without times, or clips that were joined
-                        now_s += 1 / float(container.streams.video[0].guessed_rate or self._fps)
+                        now_s += 1 / float(decoder.stream.guessed_rate or self._fps)
                     previous_s = own_s
-                    yield converter.frame(picture, now_s, index, round(quarter_turns))
+                    yield converter.frame(picture, now_s, index, decoder.pixel_aspect, round(quarter_turns))
                     index += 1
         except av.FFmpegError as error:
             raise UserError(f"{self._path}: cannot be read as a video: {error.strerror}") from None

@@ -8,8 +8,8 @@ from itertools import count
 
 from pydantic import field_validator
 
-from edged.api import Bus, Context, Frame, Message, Source, SourceOptions, UserError, load_photo
-from edged_plugins.sources._options import MAX_FRAME_PIXELS, MAX_PICTURE_BYTES, TOO_MANY_BYTES
+from edged.api import Bus, Context, Frame, Message, Source, SourceOptions, UserError
+from edged_plugins.sources._options import MAX_PICTURE_BYTES, TOO_MANY_BYTES, load_picture
 
 _MOST_WAITING = 8
 _LEVEL = r"(\+|[^/+#\x00-\x1f]*)"
@@ -41,7 +41,7 @@ class Pictures:
             try:
                 if payload is None:
                     raise UserError(TOO_MANY_BYTES)
-                bgr = load_photo(payload, MAX_FRAME_PIXELS)
+                bgr = load_picture(payload)
             except UserError as error:
                 raise UserError(f"a message was skipped: {error}") from None
             yield Frame(bgr, time.monotonic(), next(self._count))
@@ -51,7 +51,7 @@ class Pictures:
 
 
 class MqttPicturesOptions(SourceOptions):
-    """Pictures from a doorbell or Frigate on the node's broker: "mqtt:TOPIC". Each is a whole visit."""
+    """Pictures from a doorbell or Frigate on the node's broker: "mqtt:TOPIC". A burst is one visit."""
 
     use = "mqtt"
     continuous = False

@@ -1,29 +1,11 @@
 """RTSP and HTTP cameras."""
 
-from collections.abc import Generator
 from typing import Literal
 
 from pydantic import Field
 
-from edged.api import Context, Frame, Source
+from edged.api import Context, Source
 from edged_plugins.sources._options import NetworkCameraOptions
-
-
-class Rtsp:
-    def __init__(self, options: "RtspOptions") -> None:
-        self._options = options
-
-    def frames(self) -> Generator[Frame, None, None]:
-        from edged_plugins.sources._streaming import stream_frames
-
-        settings = {
-            "rtsp_transport": self._options.transport,
-            "allowed_media_types": "video",
-            # The session's description names the codec, and probing the stream would take seconds.
-            "probesize": "32",
-            "fpsprobesize": "0",
-        }
-        return stream_frames(self._options, settings)
 
 
 class RtspOptions(NetworkCameraOptions):
@@ -38,8 +20,17 @@ class RtspOptions(NetworkCameraOptions):
         return url.strip().lower().startswith(("rtsp://", "rtsps://"))
 
     def build(self, context: Context) -> Source:
+        from edged_plugins.sources._streaming import Stream
+
         self.check_files()
-        return Rtsp(self)
+        settings = {
+            "rtsp_transport": self.transport,
+            "allowed_media_types": "video",
+            # The session's description names the codec, and a study of the stream would take seconds.
+            "probesize": "32",
+            "fpsprobesize": "0",
+        }
+        return Stream(self, settings)
 
 
 class HttpOptions(NetworkCameraOptions):

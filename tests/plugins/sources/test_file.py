@@ -73,3 +73,22 @@ def test_an_address_without_its_scheme_keeps_its_password_out_of_the_error(read)
 def test_an_unplugged_usb_camera_may_come_back(read):
     with pytest.raises(Unavailable, match="does not exist"):
         read("/dev/v4l/by-id/not-plugged-in")
+
+
+@needs_rtsp
+@pytest.mark.parametrize(
+    ("size", "flag", "name"),
+    [
+        ((160, 240), "-vf setsar=2/1 -preset ultrafast", "video.ts"),
+        ((320, 120), "-c copy -aspect 4:3", "container.mkv"),
+        ((160, 240), "-vf setsar=2/1 -q:v 2", "jpeg.avi"),
+    ],
+)
+def test_a_stream_that_says_it_is_stretched_gets_square_pixels(read, tmp_path, size, flag, name):
+    squeezed = write_video(
+        tmp_path / "a.mp4", [cv2.resize(view("Ada"), size, interpolation=cv2.INTER_AREA)] * 2
+    )
+    subprocess.run(["ffmpeg", "-v", "error", "-i", squeezed, *flag.split(), tmp_path / name], check=True)
+    frame = read(name)[0]
+    assert frame.luma.shape == (240, 320)
+    assert cv2.absdiff(frame.bgr, view("Ada")).mean() < 4

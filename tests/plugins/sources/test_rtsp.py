@@ -9,7 +9,7 @@ import cv2
 import pytest
 
 from edged.api import Unavailable
-from edged_plugins.sources._streaming import live_frames
+from edged_plugins.sources._streaming import Stream
 from edged_plugins.sources.network import RtspOptions
 from support.scenes import view
 from support.servers import RtspCamera, certificate, free_port, needs_openssl, needs_rtsp, write_video
@@ -83,6 +83,10 @@ def test_an_encrypted_stream_is_verified(read, video, tmp_path):
         assert read(url, verify_tls=False)
 
 
+def played(container, clock, **options):
+    return Stream(RtspOptions(url="rtsp://127.0.0.1/", **options), {}, clock).play(container)
+
+
 def test_a_stream_that_is_never_caught_up_with_is_given_up(tmp_path):
     """Data is always waiting, as in a socket that fills faster than it is decoded."""
     ticks = count()
@@ -90,4 +94,4 @@ def test_a_stream_that_is_never_caught_up_with_is_given_up(tmp_path):
         av.open(str(write_video(tmp_path / "raw.h264", [view()] * 40))) as container,
         pytest.raises(Unavailable, match="substream"),
     ):
-        list(live_frames(container, 0.05, lambda: next(ticks) / 1000))
+        list(played(container, lambda: next(ticks) / 1000, timeout_s=0.05))
