@@ -11,12 +11,15 @@ UNCLEAR = "unclear"
 """The one refusal that doubts there is a face at all."""
 MIN_CONFIDENCE = 0.5
 MIN_SIDE_PX = 24
-MIN_BRIGHTNESS = 20
-MIN_CONTRAST = 4
+MIN_BRIGHTNESS = 10
+MIN_CONTRAST, FULL_CONTRAST = 1.5, 4
+"""In grey levels. Dark skin reaches any such limit first, so they lie where hardly anyone can be named."""
 MAX_SATURATED = 0.65
 MIN_SHARPNESS, FULL_SHARPNESS = 0.3, 0.6
 """The first is a defocus of about 3% of the face's width, or a smear of 12%. Past it strangers look more
 alike than the calibration allows. A look that reaches the second has its full weight."""
+GOOD_BRIGHTNESS = 20
+"""A photo that is kept should be better than a look that is merely matched."""
 FINE_PX, COARSE_PX = 1.5, 4.0
 _INNER = np.s_[12:-12, 12:-12]
 """Brows to mouth: clear of the hair, the background and the filters' borders."""
@@ -39,6 +42,13 @@ class Quality(NamedTuple):
     """
     brightness: float = 128.0
     """Of the lighter parts, so that dark skin or a half-shadowed face is not mistaken for darkness."""
+
+    @property
+    def defect(self) -> str | None:
+        """Why the face makes a poor enrolment photo."""
+        if self.refusal:
+            return self.refusal
+        return "too dark" if self.brightness < GOOD_BRIGHTNESS else None
 
 
 def yaw_of(points: Floats) -> float:
@@ -64,16 +74,18 @@ def _assess(face: Face) -> Quality:
     fine, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (FINE_PX, COARSE_PX))
     brightness = float(np.sort(coarse[_INNER][::4, ::4], axis=None)[-20])
     sharpness = float((_detail(fine, FINE_PX) / (_detail(coarse, COARSE_PX) + 1e-3)).min())
+    contrast = float(fine[_INNER].std())
     faults = {
         UNCLEAR: face.confidence < MIN_CONFIDENCE,
         "too small": face.box.side < MIN_SIDE_PX,
         "cut off": face.box.within(face.bgr).area < 0.5 * face.box.area,
         "too dark": brightness < MIN_BRIGHTNESS,
         "too bright": (grey[_INNER] >= 250).mean() > MAX_SATURATED,
-        "too flat": fine[_INNER].std() < MIN_CONTRAST,
+        "too flat": contrast < MIN_CONTRAST,
         "blurred": sharpness < MIN_SHARPNESS,
     }
-    weight = face.confidence * view_score(face) * min(1.0, sharpness / FULL_SHARPNESS)
+    legible = min(1.0, sharpness / FULL_SHARPNESS) * min(1.0, contrast / FULL_CONTRAST)
+    weight = face.confidence * view_score(face) * legible
     refusal = next((reason for reason, failed in faults.items() if failed), None)
     yaw = min(1.0, max(-1.0, yaw_of(face.points())))
     return Quality(max(weight, 1e-3), refusal, yaw, sharpness, brightness)

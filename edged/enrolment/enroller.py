@@ -276,9 +276,7 @@ class _Batch:
                 outcomes.append(Outcome(image.label, "refused", reason, "someone else", other.id))
             else:
                 accepted[number] = ready
-                outcomes.append(
-                    Outcome(image.label, "added", assess(ready.face).refusal, picked=ready.picked)
-                )
+                outcomes.append(Outcome(image.label, "added", assess(ready.face).defect, picked=ready.picked))
         for number in self._outsiders(known, accepted):
             del accepted[number]
             reason = "it clearly shows a different person than their other photos"

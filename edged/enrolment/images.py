@@ -28,6 +28,10 @@ from edged.recognition import Recogniser
 
 SIMILAR_SIZE = 0.6
 """A second face whose side is less than this share of the largest's is a bystander's."""
+CENTRAL = 0.5
+"""A face is clearly nearer the picture's middle if it is at most this share of another's distance from it."""
+WHOLE, IN_FOCUS = 0.9, 0.7
+"""The share of a box that must lie in the picture, and of another face's sharpness that it must reach."""
 REDUCED_PX = 720
 
 Refusal = Literal["no face", "several faces", "someone else", "different person"]
@@ -92,9 +96,33 @@ class InputImage(NamedTuple):
         return Photo.cut(_chosen(faces, force, number), source, recogniser.detector_fingerprint)
 
 
+def _whole(face: Face) -> bool:
+    return face.box.within(face.bgr).area >= WHOLE * face.box.area
+
+
+def _incidental(face: Face, subject: Face) -> bool:
+    """Whether `face` is cut off or out of focus, while `subject` is good and clearly nearer the middle."""
+    middle = face.bgr.shape[1] / 2, face.bgr.shape[0] / 2
+    return (
+        math.dist(subject.box.centre, middle) < CENTRAL * math.dist(face.box.centre, middle)
+        and _whole(subject)
+        and not assess(subject).refusal
+        and (not _whole(face) or assess(face).sharpness < IN_FOCUS * assess(subject).sharpness)
+    )
+
+
 def possible_subjects(faces: list[Face]) -> list[Face]:
-    """The faces, of a list that starts with the largest, that could be the photo's subject."""
-    return [face for face in faces if face.box.side >= SIMILAR_SIZE * faces[0].box.side]
+    """The faces, of a list that starts with the largest, that could be the photo's subject.
+
+    A poor face that is far larger than the good one may be a selfie or a passer-by, so both count.
+    """
+    meant = [face for face in faces if not any(_incidental(face, other) for other in faces)]
+    return [
+        face
+        for face in faces
+        if (face in meant and face.box.side >= SIMILAR_SIZE * meant[0].box.side)
+        or SIMILAR_SIZE * face.box.side > meant[0].box.side
+    ]
 
 
 def _searched(
@@ -108,11 +136,8 @@ def _searched(
     if (step := min(small.shape[:2]) // REDUCED_PX) > 1:
         small = cv2.resize(small, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
     faces = recogniser.find_faces(small)
-    portrait = (
-        len(possible_subjects(faces)) == 1
-        and faces[0].box.side >= MAX_FACE_PX
-        and not assess(faces[0]).refusal
-    )
+    subjects = possible_subjects(faces)
+    portrait = len(subjects) == 1 and subjects[0].box.side >= MAX_FACE_PX and not assess(subjects[0]).defect
     if portrait or min(small.shape[:2]) < REDUCED_PX or (bgr := load_photo(picture)).shape == small.shape:
         return small, faces
     return bgr, recogniser.find_faces(bgr)
@@ -147,7 +172,8 @@ def _place(face: Face) -> Place:
 
 
 def _chosen(faces: list[Face], force: bool, number: int | None) -> Face:
-    similar = _from_the_left(possible_subjects(faces))
+    subjects = possible_subjects(faces)
+    similar = _from_the_left(subjects)
     if number is not None:
         if not 1 <= number <= len(faces):
             raise UserError(f"there is no face {number}: it shows {len(faces)}")
@@ -156,12 +182,12 @@ def _chosen(faces: list[Face], force: bool, number: int | None) -> Face:
         places = ", ".join(f"{n} at x={face.box.centre[0]:.0f}" for n, face in enumerate(similar, 1))
         reason = f"it shows {len(similar)} faces of similar size (face {places})"
         raise Refused("several faces", reason, tuple(map(_place, similar)))
-    return faces[0]
+    return subjects[0]
 
 
 def usable_frame(bgr: Pixels, recogniser: Recogniser) -> InputImage:
     """One frame to enrol. Nothing overrides the quality gate here, since another frame costs nothing."""
-    fault = next((assess(face).refusal for face in recogniser.find_faces(bgr)), None)
+    fault = next((assess(face).defect for face in possible_subjects(recogniser.find_faces(bgr))), None)
     if fault not in (None, UNCLEAR):
         raise UserError(f"The face is {fault}. Take the photo again.")
     return InputImage("photo", bgr)
@@ -179,9 +205,9 @@ def capture(
             break
         if frame.monotonic_s < next_s:
             continue
-        faces = recogniser.find_faces(frame.bgr)
-        fault = assess(faces[0]).refusal if faces else UNCLEAR
-        if fault is None and (crowd or len(possible_subjects(faces)) == 1):
+        faces = possible_subjects(recogniser.find_faces(frame.bgr))
+        fault = assess(faces[0]).defect if faces else UNCLEAR
+        if fault is None and (crowd or len(faces) == 1):
             next_s, taken = frame.monotonic_s + APART_S, True
             yield InputImage(f"frame {frame.index}", faces[0])
         else:

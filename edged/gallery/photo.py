@@ -91,9 +91,9 @@ class Photo:
         return self._as_enrolled(bgr)
 
     def defect(self) -> str | None:
-        """Why the quality gate would refuse this face, such as "blurred"."""
+        """What makes this a poor photo, such as "blurred"."""
         try:
-            return assess(self._as_enrolled(load_photo(self.jpeg, MAX_CROP_PIXELS))).refusal
+            return assess(self._as_enrolled(load_photo(self.jpeg, MAX_CROP_PIXELS))).defect
         except UserError:  # A damaged photo must still be listed, so that it can be erased.
             return "unreadable"
 

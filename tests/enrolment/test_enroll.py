@@ -128,6 +128,34 @@ def test_a_small_bystander_is_ignored(edged, faces):
     assert edged.identified(*alone) == ["Ada", None]
 
 
+def _beside(faces, *, blur=0, side=(540, 240), subject=(280, 240), scale=1.7):
+    """s5, and s6 nearer the picture's edge."""
+    scene = faces.frame("s6", 1, centre=side, scale=scale)
+    return faces.frame("s5", 1, subject, 1.6, cv2.GaussianBlur(scene, (0, 0), blur) if blur else scene)
+
+
+@pytest.mark.parametrize("bystander", [{"blur": 3.5}, {"side": (520, 425)}])
+def test_a_bystander_who_is_out_of_focus_or_cut_off_is_ignored(edged, faces, bystander):
+    both = edged.save("both.png", _beside(faces, **bystander))
+    assert len(json.loads(edged("identify", "--json", both).out)["faces"]) == 2
+    assert edged("enroll", "Ada", both).status == 0
+    alone = [edged.save(f"{person}.png", faces.frame(person, 1)) for person in ("s5", "s6")]
+    assert edged.identified(*alone) == ["Ada", None]
+
+
+@pytest.mark.parametrize(
+    "doubt",
+    [
+        {},
+        {"blur": 3.5, "subject": (120, 240)},
+        {"blur": 6, "side": (510, 240), "subject": (270, 240), "scale": 3},
+    ],
+)
+def test_a_second_face_that_could_be_the_subject_is_asked_about(edged, faces, doubt):
+    ran = edged("enroll", "Ada", edged.save("both.png", _beside(faces, **doubt)))
+    assert (ran.status, "it shows 2 faces" in ran.err) == (1, True)
+
+
 def test_someone_already_enrolled_is_refused_under_another_name(edged):
     edged("enroll", "Ada", *(edged.photo("s6", number) for number in (1, 4, 5)))
     ran = edged("enroll", "Eve", edged.photo("s6", 6))

@@ -30,11 +30,12 @@ def noisy(bgr, deviation):
         (lambda bgr: bgr, None),
         (lambda bgr: noisy(bgr, 10), None),
         (lambda bgr: cv2.convertScaleAbs(bgr, alpha=0.3), None),
+        (lambda bgr: cv2.convertScaleAbs(bgr, alpha=0.1, beta=14), None),
         (lambda bgr: blurred(bgr, 8), "blurred"),
         (lambda bgr: noisy(blurred(bgr, 9), 3), "blurred"),
-        (lambda bgr: cv2.convertScaleAbs(bgr, alpha=0.08), "too dark"),
+        (lambda bgr: cv2.convertScaleAbs(bgr, alpha=0.04), "too dark"),
         (lambda bgr: cv2.convertScaleAbs(bgr, alpha=5), "too bright"),
-        (lambda bgr: cv2.convertScaleAbs(bgr, alpha=0.06, beta=120), "too flat"),
+        (lambda bgr: cv2.convertScaleAbs(bgr, alpha=0.025, beta=120), "too flat"),
     ],
 )
 def test_only_what_cannot_be_matched_safely_is_refused(found, spoil, refusal):
@@ -49,3 +50,10 @@ def test_most_faces_that_are_smeared_in_any_direction_are_refused(found, path):
 
 def test_a_softer_look_counts_for_less(found):
     assert all(assess(replace(face, bgr=blurred(face.bgr, 3))).weight < assess(face).weight for face in found)
+
+
+def test_a_dim_face_can_be_matched_but_counts_for_less_and_makes_a_poor_photo(found):
+    for face in found:
+        dim = assess(replace(face, bgr=cv2.convertScaleAbs(face.bgr, alpha=17 / assess(face).brightness)))
+        assert (dim.refusal, dim.defect) == (None, "too dark")
+        assert dim.weight < assess(face).weight
