@@ -1,90 +1,114 @@
-// The live view, and recent visits with why each was decided.
-import { api, get } from "./api.js";
+// The history: who came, and why each visit went as it did.
+import { get } from "./api.js";
+import { correct, notLive, personOption, pictureOf, undo } from "./correct.js";
 import { el, fill } from "./dom.js";
-import { insist } from "./enrol.js";
-import { ask, avatar, badge, banner, button, card, choice, empty, explain, field, heading, keepFresh, liveView, modal, note, plural, table, toast, when } from "./widgets.js";
+import { avatar, badge, banner, button, card, choice, empty, field, heading, keepFresh, modal, note, plural, redraw, table, when } from "./widgets.js";
 
+const PAGE = 50;
 const number = (score) => score?.toFixed(1) ?? "–";
-const pictureOf = (visit) => visit.has_picture && `/api/visits/${visit.id}/picture`;
-
-const NO_NAME = { "below the threshold": "Not like anyone enrolled", "nobody to compare with": "Nobody was enrolled", "too small": "Too far from the camera" };
-
-const NOT_THEM = "The mistake goes in the log and the picture is dropped. Check that the named person's photos all show them.";
-const TAKEN_BACK = "The picture is dropped, and erased from the photos of the person who was named. If it added them and they have not been edited, they are removed.";
-const notLive = (visit) => visit.failed_liveness && banner("At the door this visitor looked like a photo or a screen.");
-
-function why(visit) {
-  if (visit.corrected) return "Corrected by hand";
-  if (visit.person) return "Recognised";
-  return NO_NAME[visit.reason] ?? `No name: ${visit.reason}`;
-}
-
-// A door asks for more than a camera does, so it may deny someone whom the camera has named.
-const doorsWhy = (door, visit) => (door.reason === "unknown" && visit.person ? "Not alike enough to open a door" : explain(door.reason));
-const against = ({ score, threshold }, what) => score != null && threshold != null && el("small", {}, ` Score ${number(score)}; ${what} needs ${number(threshold)}.`);
-
-async function correct(visit, session) {
-  const enrolling = visit.has_picture && !session.authority;
-  const people = enrolling ? (await get("/people")).filter((person) => !person.withdrawn) : [];
-  const label = (person) => (person.external_id ? `${person.name} (${person.external_id})` : person.name);
-  const who = el("select", { required: true }, el("option", { value: "" }, "Choose…"), people.map((p) => el("option", { value: p.id }, label(p))));
-  const [name, consent] = [el("input", { required: true, maxlength: 200 }), el("input", { maxlength: 200 })];
-  const ways = [
-    enrolling && people.length && ["Someone enrolled", field("Who", who, "The picture joins their photos."), () => ({ person_id: who.value })],
-    enrolling && ["Someone new", [field("Name", name), field("Consent", consent, "Enrol only people who have agreed.")], () => ({ name: name.value, consent: consent.value || null })],
-    visit.person && ["A stranger", note(visit.enrolled ? TAKEN_BACK : NOT_THEM), () => ({})],
-  ].filter(Boolean);
-  let way = ways[0];
-  const fields = el(".stack", {}, way[1]);
-  const radio = (one) => choice(one[0], el("input", { type: "radio", name: "way", checked: one === way, onchange: () => fill(fields, (way = one)[1]) }));
-  const send = async () => {
-    if (await insist((more) => api("POST", `/visits/${visit.id}/correction`, { body: { ...way[2](), ...more } }))) toast("Corrected");
-  };
-  const picture = visit.has_picture && el("img.portrait", { src: pictureOf(visit), alt: "The visitor" });
-  await ask("Who was this?", [picture, notLive(visit), el(".chips", {}, ways.map(radio)), fields], "Save", send);
-}
+const title = (visit) => visit.person?.name ?? (visit.likely ? `Probably ${visit.likely.name}` : "Unknown");
+const doorBadge = (door) => (door.event_type === "granted" ? badge("Let in", "good") : badge("Denied", "bad"));
+const against = ({ score, threshold }, what) => score != null && threshold != null && ` Score ${number(score)}; ${what} needs ${number(threshold)}.`;
 
 function details(visit, session) {
-  const link = (person) => el("a", { href: `#/people/${person.id}` }, person.name);
-  const fix = () => {
+  const manages = session.role === "administrator";
+  const link = (person) => (manages ? el("a", { href: `#/people/${person.id}` }, person.name) : person.name);
+  const closing = (action) => async () => {
     dialog.close();
-    return correct(visit, session);
+    if ((await action()) !== false) redraw();
   };
-  const fixable = visit.person || (visit.has_picture && !session.authority);
-  const matchers = Object.entries(visit.scores).map(([name, score]) => `${name} ${number(score)}`).join(", ");
+  const seconds = Math.max(1, Math.round((new Date(visit.ended) - new Date(visit.started)) / 1000));
+  const scores = [against(visit, "a name"), visit.doors.map((door) => against(door, `door ${door.door}`)).at(-1), " Each point makes a chance likeness ten times rarer."];
+  const edits = manages && [
+    button(visit.person ? "This is wrong" : "Name this visitor", closing(() => correct([visit], session))),
+    visit.corrected && button("Undo the correction", closing(() => undo(visit.correction))),
+    !visit.person && visit.likely && !session.authority && el("a.button", { href: `#/people/${visit.likely.id}` }, "Add a new photo"),
+  ];
   const dialog = modal(
-    visit.person?.name ?? "Unknown visitor",
+    title(visit),
     visit.has_picture && el("img.portrait", { src: pictureOf(visit), alt: "The visitor" }),
-    el("p", {}, when(visit.time), ` at ${visit.camera}, ${plural(visit.looks, "look")}. ${why(visit)}.`, against(visit, "a name")),
+    note(when(visit.started), visit.open ? ", still in view" : `, for ${plural(seconds, "second")}`),
+    el("p", {}, `${visit.why} ${visit.advice}`),
     notLive(visit),
-    visit.doors.map((door) => el("p", {}, doorBadge(door), ` Door ${door.door}: ${doorsWhy(door, visit)}.`, against(door, "the door"))),
-    visit.candidates.length > 0 && table(["Most alike", "Score"], visit.candidates.map((person) => [link(person), number(person.score)])),
-    visit.candidates.length > 0 && note(`Each point of score makes a chance likeness ten times rarer. By matcher: ${matchers}.`),
-    !fixable && !session.keeps_unknown && note("Pictures of unknown visitors are not kept, so they cannot be named afterwards."),
-    el(".actions", {}, fixable && button(visit.person ? "This is wrong" : "Name this visitor", fix), button("Close", () => dialog.close())),
+    visit.candidates.length > 0 && [table(["Most alike", "Score"], visit.candidates.map((person) => [link(person), number(person.score)])), note(scores)],
+    el(".actions", {}, edits, button("Close", () => dialog.close())),
   );
 }
 
-const doorBadge = (door) => (door.event_type === "granted" ? badge("Let in", "good") : badge("Denied", "bad"));
-
-function visitList(session, count) {
+function rows(visits, session) {
   const row = (visit) => {
     const door = visit.doors.at(-1);
-    const reason = !visit.corrected && door?.event_type === "denied" && (door.reason !== "unknown" || visit.person) ? doorsWhy(door, visit) : why(visit);
-    const about = el(".about", {}, el("b", {}, visit.person?.name ?? "Unknown"), el("small", {}, reason));
-    const side = el(".side", {}, door && doorBadge(door), el("small", {}, when(visit.time)));
+    const about = el(".about", {}, el("b", {}, title(visit)), el("small", {}, visit.why));
+    const side = el(".side", {}, door && doorBadge(door), el("small", {}, when(visit.started)));
     return el("li", {}, el("button.row", { onclick: () => details(visit, session) }, avatar(pictureOf(visit), visit.person?.name), about, side));
   };
-  const draw = (visits) => (visits.length ? el("ul.rows", {}, visits.map(row)) : empty("Nobody has come by since the node started."));
-  return keepFresh(el("div"), "/visits", { limit: count }, draw);
+  return el("ul.rows", {}, visits.map(row));
 }
 
-export async function livePage({ session }) {
-  const cameras = session.cameras.map((camera) => card(`Camera ${camera}`, liveView(camera)));
-  const none = card(null, empty("This node has no cameras. They are added in its config file."));
-  return [heading("Live"), el(".columns.wide", {}, el(".cameras", {}, cameras.length ? cameras : none), card("Latest visits", visitList(session, 6)))];
+export const latestVisits = (session) =>
+  keepFresh(el("div"), "/visits", { limit: 6, distant: false }, (visits) => (visits.length ? rows(visits, session) : empty("Nobody has come by yet.")));
+
+export const lastSeen = ({ last_seen }) => (last_seen ? ["Last seen ", when(last_seen)] : "Not recognised yet");
+
+export function attendanceCard(person) {
+  const { visits, near_misses } = person.attendance;
+  const links = [el("a.button", { href: `#/visits?who=${person.id}` }, "Their visits"), near_misses > 0 && el("a.button", { href: "#/review" }, "Review near misses")];
+  const counts = note(`In the last 30 days: ${plural(visits, "visit")}, ${plural(near_misses, "near miss", "near misses")}.`);
+  return card("Visits", el("p", {}, lastSeen(person.attendance)), counts, el(".actions", {}, links));
 }
 
-export async function visitsPage({ session }) {
-  return [heading("Recent visits"), card(null, visitList(session, 200), note("Choose a visit to see why it was decided, or to correct it."))];
+// The filters live in the address, so that a reload and Back keep them.
+function filters(query, session, people) {
+  const onchange = ({ target }) => {
+    const value = target.type === "checkbox" ? target.checked && "yes" : target.value;
+    if (value) query.set(target.name, value);
+    else query.delete(target.name);
+    history.replaceState(null, "", `#/visits?${query}`);
+  };
+  const input = (tag, name, attributes, ...options) => Object.assign(el(tag, { name, ...attributes }, options), { value: query.get(name) ?? "" });
+  const option = (value, label) => el("option", { value }, label);
+  return el(
+    ".search",
+    { onchange },
+    field("From", input("input", "from", { type: "date" })),
+    field("To", input("input", "to", { type: "date" })),
+    field("Person", input("select", "who", {}, option("", "Everyone"), option("unknown", "Unknown visitors"), people.map(personOption))),
+    session.cameras.length > 1 && field("Camera", input("select", "camera", {}, option("", "All cameras"), session.cameras.map((name) => option(name, name)))),
+    choice("Also people far away", el("input", { type: "checkbox", name: "far", checked: query.has("far") })),
+  );
+}
+
+// Days are the browser's, as are the times that the list shows.
+function wanted(query) {
+  const who = query.get("who");
+  const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const all = { since: query.get("from"), until: query.get("to"), timezone, camera: query.get("camera"), distant: query.has("far"), ...(who === "unknown" ? { unknown: true } : { person_id: who }) };
+  return Object.fromEntries(Object.entries(all).filter(([, value]) => value != null));
+}
+
+export async function visitsPage({ session, query }) {
+  const [list, download] = [el("div"), el("a.button", { download: true }, "Export (CSV)")];
+  const show = () => {
+    const search = wanted(query);
+    const [newest, footer] = [el("div"), el(".footer")];
+    let visits;
+    const more = (page) => fill(footer, page.length === PAGE && button("Show older", older));
+    // Once older visits are shown the list holds still, so that nothing moves while it is read.
+    const older = async () => {
+      const page = await get("/visits", { ...search, limit: PAGE, before: visits.at(-1).id });
+      visits = [...visits, ...page];
+      fill(list, rows(visits, session), more(page));
+    };
+    const draw = (page) => {
+      more((visits = page));
+      return page.length ? rows(page, session) : empty(query.size ? "No visit matches." : "Nobody has come by yet.");
+    };
+    download.href = `/api/visits.csv?${new URLSearchParams(search)}`;
+    fill(list, keepFresh(newest, "/visits", { ...search, limit: PAGE }, draw), footer);
+  };
+  const bar = filters(query, session, await get("/people"));
+  bar.addEventListener("change", show);
+  show();
+  const kept = session.history_days ? note(`Choose a visit to see more, or to correct it. Visits are kept for ${plural(session.history_days, "day")}.`) : banner("The history is turned off in this node's config file.");
+  return [heading("Visits", download), bar, card(null, list), kept];
 }

@@ -1,0 +1,6 @@
+"""Visits on disk. The store lies below the gallery, so that whichever process removes a person erases them."""
+
+from edged.history.record import Correction, Filter, VisitRecord
+from edged.history.store import HistoryStore
+
+__all__ = ["Correction", "Filter", "HistoryStore", "VisitRecord"]

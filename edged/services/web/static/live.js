@@ -1,0 +1,10 @@
+// The cameras, and the latest visits.
+import { el } from "./dom.js";
+import { latestVisits } from "./visits.js";
+import { card, empty, heading, liveView } from "./widgets.js";
+
+export async function livePage({ session }) {
+  const cameras = session.cameras.map((camera) => card(`Camera ${camera}`, liveView(camera)));
+  const none = card(null, empty("This node has no cameras. They are added in its config file."));
+  return [heading("Live"), el(".columns.wide", {}, el(".cameras", {}, cameras.length ? cameras : none), card("Latest visits", latestVisits(session)))];
+}
