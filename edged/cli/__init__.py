@@ -8,7 +8,21 @@ from typing import Annotated
 
 import typer
 
-from edged.cli import checks, door, enroll, evaluate, fitting, fleet, identify, people, run, setup, sort, web
+from edged.cli import (
+    checks,
+    door,
+    enroll,
+    evaluate,
+    fitting,
+    fleet,
+    identify,
+    people,
+    run,
+    setup,
+    sort,
+    visits,
+    web,
+)
 from edged.errors import Unavailable, UserError
 
 
@@ -32,7 +46,21 @@ def build_app() -> typer.Typer:
         no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
     )
     app.callback()(_global_options)
-    for module in (setup, run, enroll, sort, people, identify, door, web, fleet, evaluate, fitting, checks):
+    for module in (
+        setup,
+        run,
+        enroll,
+        sort,
+        people,
+        identify,
+        visits,
+        door,
+        web,
+        fleet,
+        evaluate,
+        fitting,
+        checks,
+    ):
         module.register(app)
     return app
 

@@ -26,6 +26,7 @@ from edged.registry.tables import Name, Problem, Problems, stage_table, stage_ta
 from edged.services.audit import AuditOptions
 from edged.services.door.options import DoorOptions, door_problems
 from edged.services.fleet.options import FleetOptions
+from edged.services.history.options import HistoryOptions
 from edged.services.learning import LearningOptions
 from edged.services.metrics import MetricsOptions
 from edged.services.mqtt.options import MqttOptions
@@ -51,6 +52,7 @@ class Config(Options):
     fusion: FusionOptions = Field(default_factory=FusionOptions)
     decision: DecisionOptions = Field(default_factory=DecisionOptions)
     visit: VisitOptions = Field(default_factory=VisitOptions)
+    history: HistoryOptions = Field(default_factory=HistoryOptions)
     learning: LearningOptions = Field(default_factory=LearningOptions)
     mqtt: MqttOptions | None = None
     sink: Annotated[dict[str, SinkOptions], stage_tables("sink")] = Field(default_factory=dict)

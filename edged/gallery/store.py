@@ -23,6 +23,7 @@ from edged.gallery.erased import erasure_marks
 from edged.gallery.person import Person, difference
 from edged.gallery.photo import Learned, Photo
 from edged.gallery.templates import EVAL_FOLDER, CachedTemplate, TemplateCache, expire_eval_templates
+from edged.history.store import erase_from_history
 from edged.storage.database import MARGIN, Database, expected
 from edged.storage.files import hand_over
 
@@ -370,7 +371,7 @@ class Gallery:
         deadline_s = time.monotonic() + ERASE_WAIT_S * patient
         # `edged eval` may have been given their photos, and cannot tell whose templates are whose.
         shutil.rmtree(self.path.parent / EVAL_FOLDER, ignore_errors=True)
-        while not (self.templates.erase([key for _, key in rows]) and self._db.empty_journal()):
+        while not self._erased([key for _, key in rows]):
             if time.monotonic() >= deadline_s:
                 if patient:
                     log.warning(
@@ -382,6 +383,11 @@ class Gallery:
             time.sleep(0.02)
         with self._db.write() as db:
             db.executemany("DELETE FROM unerased WHERE rowid = ? AND key = ?", rows)
+
+    def _erased(self, keys: Sequence[str]) -> bool:
+        """Among the keys are the ids of the people who were removed."""
+        visits = self._dry_run or erase_from_history(self.path.parent, keys)
+        return self.templates.erase(keys) and self._db.empty_journal() and visits
 
     def _edit(
         self,

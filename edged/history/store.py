@@ -39,8 +39,7 @@ _SCHEMA = (
 )
 _COLUMNS = [field.name for field in fields(VisitRecord)]
 _PUT = (
-    f"REPLACE INTO visits ({', '.join(_COLUMNS)}, person_id) "
-    f"VALUES ({', '.join('?' * (len(_COLUMNS) + 1))})"
+    f"REPLACE INTO visits ({', '.join(_COLUMNS)}, person_id) VALUES ({', '.join('?' * (len(_COLUMNS) + 1))})"
 )
 
 

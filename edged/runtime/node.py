@@ -25,7 +25,8 @@ from edged.services.audit import Audit
 from edged.services.context import NodeContext
 from edged.services.door.service import Doors
 from edged.services.fleet.service import Fleet
-from edged.services.history import RecentVisits
+from edged.services.history.review import Review
+from edged.services.history.service import History
 from edged.services.learning import Learning
 from edged.services.metrics import Metrics
 from edged.services.mqtt.publisher import Publisher
@@ -274,12 +275,15 @@ class Node:
             deny_after_s = config.visit.unknown_after_s
             doors = Doors(node, config.door, config.liveness, deny_after_s, audit, self.fleet, learning)
             self.doors = self._add("doors", doors)
+        watched = self.doors.doors if self.doors else {}
+        keep_unknown_h = config.web.keep_unknown_h if config.web else None
+        self.history = self._add("history", History(node, config.history, keep_unknown_h, watched.values()))
+        review = self._add("review", Review(node, self.history))
         if config.web:
             from edged.services.web.service import Web  # It needs an extra, and is slow to import.
 
-            keep_s, watched = config.web.keep_unknown_h * 3600, self.doors.doors if self.doors else {}
-            visits = self._add("history", RecentVisits(node, keep_s, watched.values()))
-            self.web = self._add("console", Web(node, config.web, watched, audit, visits, self.fleet))
+            web = Web(node, config.web, watched, audit, self.history, review, self.fleet)
+            self.web = self._add("console", web)
         for name, options in config.service.items():
             self._add(f"service {name}", options.build(self.context))
 

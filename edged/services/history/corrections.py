@@ -98,7 +98,9 @@ class Corrections:
         earlier = self._store.corrected_to(visit.named_id) if visit.named_id else []
         photos = [(each, self._gallery.photo(each.photo_key)) for each in earlier if each.photo_key]
         picture = self._history.picture(visit)
-        return [each for each, photo in photos if photo and each.id != visit.id and self._like(picture, photo)]
+        return [
+            each for each, photo in photos if photo and each.id != visit.id and self._like(picture, photo)
+        ]
 
     def _like(self, picture: Photo | None, photo: Photo) -> bool:
         """True if that cannot be told."""

@@ -15,7 +15,18 @@ from edged.services.history.words import explain
 from edged.spreadsheet import BOM, csv_text, local_time
 
 COUNTED_DAYS = 30
-_CSV_COLUMNS = ("started", "ended", "camera", "person", "person_id", "probably", "doors", "why", "score", "id")
+_CSV_COLUMNS = (
+    "started",
+    "ended",
+    "camera",
+    "person",
+    "person_id",
+    "probably",
+    "doors",
+    "why",
+    "score",
+    "id",
+)
 
 
 def period(
@@ -75,8 +86,11 @@ class Listing:
             yield piece
 
 
-def attendance(store: HistoryStore, person_id: str) -> dict[str, Any]:
+def attendance(store: HistoryStore, person_id: str) -> dict[str, Any] | None:
     """When someone was last seen and, of the last days, their visits and near misses."""
-    last_ms = store.last_seen_ms(person_id)
-    visits, near_misses = store.counts(person_id, milliseconds(utc_now() - timedelta(days=COUNTED_DAYS)))
+    try:
+        last_ms = store.last_seen_ms(person_id)
+        visits, near_misses = store.counts(person_id, milliseconds(utc_now() - timedelta(days=COUNTED_DAYS)))
+    except UserError:  # It is in health, and people must still be managed.
+        return None
     return {"last_seen": last_ms and timestamp(moment(last_ms)), "visits": visits, "near_misses": near_misses}

@@ -11,8 +11,19 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from edged.api import UNCLEAR, Event, Face, FrameResult, Look, Service, UserError, Verdict, VisitUpdate
-from edged.api import assess, rounded
+from edged.api import (
+    UNCLEAR,
+    Event,
+    Face,
+    FrameResult,
+    Look,
+    Service,
+    UserError,
+    Verdict,
+    VisitUpdate,
+    assess,
+    rounded,
+)
 from edged.clock import utc_now
 from edged.gallery import Photo
 from edged.history import HistoryStore, VisitRecord
@@ -70,17 +81,16 @@ class History(Service):
         self,
         node: NodeContext,
         options: HistoryOptions,
-        keep_unknown_h: float = 0,
+        keep_unknown_h: float | None = None,
         doors: Collection[Door] = (),
         clock: Callable[[], datetime] = utc_now,
     ) -> None:
+        """`keep_unknown_h` is the config's. It is None without a console, where pictures would be of no use."""
         self.options, self._node, self._doors, self._clock = options, node, doors, clock
         live = {name for name, camera in node.cameras.items() if camera.live}
         self._cameras = live if options.enabled else set()
         self.store = HistoryStore(node.data_dir, create=bool(self._cameras))
-        self._configured_h = self.keep_unknown_h = keep_unknown_h
-        with suppress(UserError):  # `_maintain` reports it.
-            self._read_switch()
+        self._configured_h, self.keep_unknown_h = keep_unknown_h, keep_unknown_h or 0.0
         self._visits: dict[str, _Unwritten] = {}
         self._pictures: dict[str, Photo] = {}
         self._lock = threading.Lock()
@@ -261,9 +271,12 @@ class History(Service):
 
     def _read_switch(self) -> None:
         """The console's choice holds until the config's value is changed."""
-        configured_h, chosen_h = self.store.setting("keep_unknown_h") or (None, None)
-        if configured_h == self._configured_h:
-            self.keep_unknown_h = chosen_h
+        if stored := self.store.setting("keep_unknown_h"):
+            configured_h, chosen_h = stored
+            if configured_h == self._configured_h:
+                self.keep_unknown_h = chosen_h
+            else:
+                self.store.store_setting("keep_unknown_h", None)
 
     def keep_unknown(self, hours: float) -> None:
         """With 0, the pictures that were kept are deleted at once."""
@@ -307,10 +320,8 @@ class History(Service):
         with self._reported():
             self.store.database.require()
             if not self._recovered:
-                self.store.recover()
                 self._read_switch()
-                if self.keep_unknown_h == self._configured_h and self.store.setting("keep_unknown_h"):
-                    self.store.store_setting("keep_unknown_h", None)
+                self.store.recover()
                 self._recovered = True
             try:
                 self.flush(OPEN_AFTER_MS)

@@ -60,7 +60,9 @@ def _at_the_camera(visit: VisitRecord, likely: str | None) -> Explanation:
         said = {"person": "", "stranger": ": a stranger", "dismissed": ": not who it seemed to be"}
         return Explanation(f"Corrected by hand{said[visit.answer or 'person']}, at camera {visit.camera}", "")
     if visit.named_id:
-        seen = f"{camera} recognised them" if visit.details["looks"] else f"They came by camera {visit.camera}"
+        seen = (
+            f"{camera} recognised them" if visit.details["looks"] else f"They came by camera {visit.camera}"
+        )
         return Explanation(seen, "")
     if likely:
         why = f"{camera} saw someone who was probably {likely}, but was not sure enough to say so"

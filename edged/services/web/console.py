@@ -15,7 +15,9 @@ from edged.services.audit import AuditLog
 from edged.services.context import NodeContext
 from edged.services.door.door import Door
 from edged.services.fleet.service import Fleet
-from edged.services.history import RecentVisits
+from edged.services.history.corrections import Corrections
+from edged.services.history.review import Review
+from edged.services.history.service import History
 from edged.services.web.accounts import Accounts, Caller, Throttle
 from edged.services.web.live import LiveView
 from edged.services.web.options import WebOptions
@@ -29,13 +31,15 @@ class Console:
     doors: Mapping[str, Door]
     audit: AuditLog
     accounts: Accounts
-    visits: RecentVisits
+    history: History
+    review: Review
+    corrections: Corrections
     fleet: Fleet
     live: LiveView = field(default_factory=LiveView)
     by_address: Throttle = field(default_factory=lambda: Throttle(free=5))
     by_user: Throttle = field(default_factory=lambda: Throttle(free=20))
     editing: threading.Lock = field(default_factory=threading.Lock)
-    """Held from reading a door's rule or a visit's correction until it is replaced."""
+    """Held from reading a door's rule until it is replaced."""
 
     @property
     def cookie(self) -> str:

@@ -12,7 +12,9 @@ from edged.services.audit import AuditLog
 from edged.services.context import NodeContext
 from edged.services.door.door import Door
 from edged.services.fleet.service import Fleet
-from edged.services.history import RecentVisits
+from edged.services.history.corrections import Corrections
+from edged.services.history.review import Review
+from edged.services.history.service import History
 from edged.services.web.accounts import Accounts
 from edged.services.web.options import WebOptions
 
@@ -69,14 +71,16 @@ class Web(Service):
         options: WebOptions,
         doors: Mapping[str, Door],
         audit: AuditLog,
-        visits: RecentVisits,
+        history: History,
+        review: Review,
         fleet: Fleet,
     ) -> None:
         self._undo = ExitStack()
         with self._undo:
             accounts = self._undo.enter_context(closing(Accounts(node.data_dir)))
             node.storage.watch(accounts.database)
-            self.console = Console(node, options, doors, audit, accounts, visits, fleet)
+            corrections = Corrections(node, history)
+            self.console = Console(node, options, doors, audit, accounts, history, review, corrections, fleet)
             self.url = options.url(options.port)
             self._serving = self._undo.enter_context(ExitStack())
             self._undo.callback(node.faults.retrying("web", self._serve))

@@ -177,7 +177,7 @@ def test_a_form_keeps_what_was_typed_and_undoes_nobody_elses_edit(start, open_pa
     far_east = open_page(page.url, timezone_id="Pacific/Kiritimati")
     sign_in(far_east)
     expect(far_east.get_by_label("Last day of access")).to_have_value("2030-06-30")
-    far_east.get_by_role("link", name="History").click()
+    far_east.get_by_role("link", name="Log", exact=True).last.click()
     with far_east.expect_download() as download:
         far_east.get_by_role("link", name="Export these (CSV)").click()
     assert all(ada in row for row in download.value.path().read_text(encoding="utf-8").splitlines()[1:])

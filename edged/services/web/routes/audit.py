@@ -10,7 +10,9 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
 from edged.clock import utc_now
+from edged.history import Filter
 from edged.services.audit import Kind
+from edged.services.history.listing import Listing
 from edged.services.web.console import Admin, Shared
 
 router = APIRouter()
@@ -51,13 +53,14 @@ def export(
 
 @router.get("/people/{person_id}/export")
 def export_person(person_id: str, console: Shared, caller: Admin) -> Response:
-    """A ZIP of one person's details, photos, log entries and recent visits, with nothing of anyone else's."""
+    """A ZIP of one person's details, photos, log entries and visits, with nothing of anyone else's."""
     person, file = console.person(person_id), io.BytesIO()
     console.audit.change(caller.actor, "exported", "their data", person_id=person.id)
+    console.history.flush()
+    records = list(console.history.store.all(Filter(person_id=person.id)))
     visits = [
-        {key: visit[key] for key in ("id", "time", "camera", "score", "doors")}
-        for visit in console.visits.listed()
-        if visit["person"] and visit["person"]["id"] == person.id
+        {key: visit[key] for key in ("id", "time", "ended", "camera", "score", "doors")}
+        for visit in map(Listing(console.node.gallery).visit, records)
     ]
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in (("person.json", person.public()), ("visits.json", visits)):
@@ -66,8 +69,8 @@ def export_person(person_id: str, console: Shared, caller: Admin) -> Response:
         for key in person.photos:
             if photo := console.node.gallery.photo(key):
                 archive.writestr(f"photos/{key}.jpg", photo.jpeg)
-        for listed in visits:
-            if (visit := console.visits.find(listed["id"])) and (photo := visit.photo):
+        for visit in records:
+            if photo := console.history.picture(visit):
                 archive.writestr(f"visits/{visit.id}.jpg", photo.jpeg)
     headers = _saved_as(f"person-{person.id}.zip")
     return Response(file.getvalue(), media_type="application/zip", headers=headers)

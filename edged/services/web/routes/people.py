@@ -1,6 +1,7 @@
 """People."""
 
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
@@ -11,6 +12,7 @@ from edged.clock import utc_now, written_day
 from edged.enrolment.expiry import parse_expiry, parse_start
 from edged.gallery import Person
 from edged.services.door.rules import renaming_effects
+from edged.services.history.listing import attendance
 from edged.services.web.console import Admin, Body, Conflict, Console, Overrulable, Shared, Staff
 from edged.storage.passwords import hash_pin
 from edged.text import fold
@@ -82,6 +84,10 @@ def summary(person: Person) -> dict[str, Any]:
     }
 
 
+def _with_attendance(console: Console, person: Person) -> dict[str, Any]:
+    return summary(person) | {"attendance": attendance(console.history.store, person.id)}
+
+
 def _identity(person: Person) -> dict[str, Any]:
     """All that a receptionist needs to look up someone's visits."""
     return {"id": person.id, "name": person.name, "external_id": person.external_id}
@@ -90,7 +96,7 @@ def _identity(person: Person) -> dict[str, Any]:
 def _in_full(console: Console, person: Person) -> dict[str, Any]:
     refusals = {name: door.rules.refusal(person) for name, door in console.doors.items()}
     photos = filter(None, map(console.node.gallery.photo, person.photos))
-    return summary(person) | {
+    return _with_attendance(console, person) | {
         "photo_defects": {photo.key: defect for photo in photos if (defect := photo.defect())},
         "learned": [entry.public() for entry in console.node.gallery.learned(person.id)],
         "locked_out": any(door.store.locked_out(person, utc_now()) for door in console.doors.values()),
@@ -114,7 +120,7 @@ def people(
     if in_group:
         found = [person for person in found if in_group in map(fold, person.groups)]
     page = sorted(found, key=lambda person: (person.name.casefold(), person.id))[offset:][:limit]
-    shown = summary if caller.role == "administrator" else _identity
+    shown = partial(_with_attendance, console) if caller.role == "administrator" else _identity
     return JSONResponse([shown(person) for person in page], headers={"X-Total-Count": str(len(found))})
 
 

@@ -10,13 +10,13 @@ from edged.api.photos import jpeg
 from edged.enrolment.enroller import Enroller, EnrolmentRequest
 from edged.enrolment.images import InputImage, usable_frame
 from edged.gallery import Photo
+from edged.services.history.corrections import NOT_LIVE
 from edged.services.web.accounts import Caller
 from edged.services.web.console import Admin, Console, Overrulable, Shared
 from edged.services.web.live import MAX_SIDE_PX, data_url
 
 router = APIRouter()
 PORTRAIT_PX = 200
-NOT_LIVE = "at the door this looked like a photo or a screen"
 _RAW_BODY: dict[str, Any] = {
     "requestBody": {
         "required": True,

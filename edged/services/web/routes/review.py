@@ -64,7 +64,9 @@ def review(console: Shared) -> JSONResponse:
 def keep_pictures(body: Pictures, console: Shared, caller: Admin) -> None:
     """Set how long unknown visitors' pictures are kept."""
     hours = body.keep_unknown_h
-    console.audit.change(caller.actor, "unknown visitors' pictures", f"kept for {hours:g} h" if hours else "off")
+    console.audit.change(
+        caller.actor, "unknown visitors' pictures", f"kept for {hours:g} h" if hours else "off"
+    )
     console.history.keep_unknown(hours)
 
 

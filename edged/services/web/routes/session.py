@@ -57,7 +57,8 @@ def session(console: Shared, caller: Staff) -> dict[str, Any]:
         "cameras": list(console.node.cameras),
         "doors": list(console.doors),
         "authority": console.node.gallery.authority,
-        "keeps_unknown": console.options.keep_unknown_h > 0,
+        "keeps_unknown": console.history.keep_unknown_h > 0,
+        "history_days": console.history.options.keep_days if console.history.options.enabled else None,
         "max_upload_mb": console.options.max_upload_mb,
     }
 

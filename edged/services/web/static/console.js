@@ -4,9 +4,11 @@ import { auditPage } from "./audit.js";
 import { el, fill, icon, poll } from "./dom.js";
 import { doorsPage } from "./doors.js";
 import { healthPage } from "./health.js";
+import { livePage } from "./live.js";
 import { peoplePage } from "./people.js";
 import { personPage } from "./person.js";
-import { livePage, visitsPage } from "./visits.js";
+import { reviewPage } from "./review.js";
+import { visitsPage } from "./visits.js";
 import { banner, button, field, form, note } from "./widgets.js";
 
 const PAGES = {
@@ -14,6 +16,7 @@ const PAGES = {
   people: ["People", peoplePage],
   doors: ["Doors", doorsPage],
   visits: ["Visits", visitsPage],
+  review: ["Review", reviewPage],
   audit: ["Log", auditPage],
   health: ["Health", healthPage],
 };

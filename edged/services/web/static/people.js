@@ -2,6 +2,7 @@
 import { api, get, request } from "./api.js";
 import { detailsFields } from "./details.js";
 import { el, fill } from "./dom.js";
+import { lastSeen } from "./visits.js";
 import { ask, avatar, badge, banner, button, empty, heading, note, plural, toast } from "./widgets.js";
 
 const PAGE = 48;
@@ -22,7 +23,7 @@ async function addPerson() {
 }
 
 function tile(person) {
-  const about = el(".about", {}, el("b", {}, person.name), el("small", {}, [person.external_id, person.groups.join(", ") || "No group"].filter(Boolean).join(" · ")));
+  const about = el(".about", {}, el("b", {}, person.name), el("small", {}, [person.external_id, person.groups.join(", ") || "No group"].filter(Boolean).join(" · ")), person.attendance && el("small", {}, lastSeen(person.attendance)));
   return el("a.tile", { href: `#/people/${person.id}` }, avatar(photoOf(person), person.name), about, flags(person));
 }
 

@@ -4,6 +4,7 @@ import { dayOf, detailsFields } from "./details.js";
 import { el } from "./dom.js";
 import { guidedCapture, uploader } from "./enrol.js";
 import { flags, followerBanner, photoOf } from "./people.js";
+import { attendanceCard } from "./visits.js";
 import { ask, badge, banner, button, card, explain, field, form, heading, note, redraw, toast } from "./widgets.js";
 
 async function change(person, body, message) {
@@ -69,7 +70,7 @@ function consentCard(person, session) {
 }
 
 function remove(person) {
-  const text = el("p", {}, "This erases ", el("b", {}, person.name), " and their photos for good. The log keeps its entries, without the name.");
+  const text = el("p", {}, "This erases ", el("b", {}, person.name), " with their photos and visits, for good. The log keeps its entries, without the name.");
   const erase = async () => {
     await api("DELETE", `/people/${person.id}`);
     toast("Removed");
@@ -110,11 +111,11 @@ export async function personPage({ session, id }) {
   else draft = detailsForm(person, groups, session);
   const typing = document.activeElement;
   if (draft.node.contains(typing)) setTimeout(() => typing.focus({ preventScroll: true })); // Moving the form drops the focus.
-  const links = [el("a.button", { href: `#/audit?person_id=${id}` }, "History"), el("a.button", { href: `/api/people/${id}/export`, download: true }, "Download data")];
+  const links = [el("a.button", { href: `#/audit?person_id=${id}` }, "Log"), el("a.button", { href: `/api/people/${id}/export`, download: true }, "Download data")];
   return [
     el("a.back", { href: "#/people" }, "‹ People"),
     heading(person.name, flags(person), links, !session.authority && button("Remove", () => remove(person), "caution")),
     followerBanner(session),
-    el(".columns", {}, el(".stack", {}, photosCard(person, session), accessCard(person, session)), el(".stack", {}, card("Details", draft.node), consentCard(person, session))),
+    el(".columns", {}, el(".stack", {}, photosCard(person, session), attendanceCard(person), accessCard(person, session)), el(".stack", {}, card("Details", draft.node), consentCard(person, session))),
   ];
 }

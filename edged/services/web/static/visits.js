@@ -51,6 +51,7 @@ export const latestVisits = (session) =>
 export const lastSeen = ({ last_seen }) => (last_seen ? ["Last seen ", when(last_seen)] : "Not recognised yet");
 
 export function attendanceCard(person) {
+  if (!person.attendance) return null;
   const { visits, near_misses } = person.attendance;
   const links = [el("a.button", { href: `#/visits?who=${person.id}` }, "Their visits"), near_misses > 0 && el("a.button", { href: "#/review" }, "Review near misses")];
   const counts = note(`In the last 30 days: ${plural(visits, "visit")}, ${plural(near_misses, "near miss", "near misses")}.`);
