@@ -3,7 +3,7 @@
 import pluggy
 
 from edged.api.context import Bus, Context, Message, ModelFile, sha256_of
-from edged.api.events import Event, EventType, Identity, new_id, rounded, timestamp
+from edged.api.events import Event, EventType, Identity, Via, new_id, rounded, timestamp
 from edged.api.geometry import FIVE_POINTS_112, centred, similarity, warp
 from edged.api.options import (
     ConfigPath,
@@ -11,6 +11,7 @@ from edged.api.options import (
     LivenessOptions,
     MatcherOptions,
     Options,
+    ReaderOptions,
     RelayOptions,
     ServiceOptions,
     SinkOptions,
@@ -27,6 +28,7 @@ from edged.api.stages import (
     Explanation,
     Liveness,
     Matcher,
+    Reader,
     Relay,
     Service,
     Sink,
@@ -71,6 +73,8 @@ __all__ = [
     "Options",
     "Pixels",
     "Quality",
+    "Reader",
+    "ReaderOptions",
     "Relay",
     "RelayOptions",
     "SecretPath",
@@ -86,6 +90,7 @@ __all__ = [
     "Unavailable",
     "UserError",
     "Verdict",
+    "Via",
     "VisitCosts",
     "VisitUpdate",
     "assess",

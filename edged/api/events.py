@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from edged.api.values import Box
 
 EventType = Literal["recognized", "unknown", "left", "granted", "denied"]
+Via = Literal["face", "keypad", "request"]
 
 
 class Identity(NamedTuple):
@@ -47,6 +48,10 @@ class Event:
     door: str | None = None
     reason: str | None = None
     expires: datetime | None = None
+    via: Via | None = None
+    """How someone asked a door to open. Only with `face` is `visit` a camera's visit."""
+    actor: str | None = None
+    """Who made the `request`, as the audit log names them."""
     id: str = field(default_factory=new_id)
     test: bool = False
     """Nobody is really there, so nothing may be unlocked."""
@@ -70,7 +75,9 @@ class Event:
         }
         if self.door is not None:
             expires = self.expires and timestamp(self.expires)
-            payload |= {"door": self.door, "reason": self.reason, "expires": expires}
+            payload |= {"door": self.door, "reason": self.reason, "expires": expires, "via": self.via}
+        if self.actor:
+            payload["actor"] = self.actor
         if self.test:
             payload["test"] = True
         return payload

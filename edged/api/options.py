@@ -21,7 +21,7 @@ from pydantic import (
 )
 
 from edged.api.context import Context, ModelFile, sha256_of
-from edged.api.stages import Detector, Liveness, Matcher, Relay, Service, Sink, Source
+from edged.api.stages import Detector, Liveness, Matcher, Reader, Relay, Service, Sink, Source
 from edged.api.values import Face
 from edged.errors import UserError
 
@@ -190,6 +190,13 @@ class RelayOptions(StageOptions):
 
     @abstractmethod
     def build(self, context: Context) -> Relay: ...
+
+
+class ReaderOptions(StageOptions):
+    kind = "reader"
+
+    @abstractmethod
+    def build(self, context: Context) -> Reader: ...
 
 
 class SinkOptions(StageOptions):

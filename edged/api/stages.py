@@ -137,6 +137,22 @@ class Relay(Protocol):
         """Lock, and let go of the hardware."""
 
 
+class Reader(Protocol):
+    """Stands in for a card reader of the building's access controller."""
+
+    def present(self, card: str, within_s: float) -> bool | None:
+        """Hand over a card number and wait for the answer: whether they are let in, or None if none comes.
+
+        Raises `Unavailable` if the controller has not taken it within that time, after which it must never
+        be sent, and `UserError` if the number cannot be sent. Called from several threads.
+        """
+
+    def trouble(self) -> str | None:
+        """Why no number could be presented now."""
+
+    def close(self) -> None: ...
+
+
 class Sink(Protocol):
     def send(self, event: Event) -> None: ...
 

@@ -1,11 +1,14 @@
 """`edged door` and `edged audit`."""
 
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from edged.cli import terminal as options
+
+if TYPE_CHECKING:
+    from edged.config import Config
 
 commands = typer.Typer(no_args_is_help=True, help="Look after the doors.")
 
@@ -23,22 +26,39 @@ def release(context: typer.Context) -> None:
     raise typer.Exit(int(failed))
 
 
+def _config_with(context: typer.Context, door: str) -> "Config":
+    from edged.config import load_config
+    from edged.errors import UserError
+    from edged.registry import suggestion
+
+    config = load_config(context.obj)
+    if door not in config.door:
+        raise UserError(f"No door is named {door!r}; {suggestion(door, config.door)}")
+    return config
+
+
+@commands.command("open")
+def open_door(context: typer.Context, door: Annotated[str, typer.Argument(metavar="DOOR")]) -> None:
+    """Have the running daemon open a door once. The audit log says who asked."""
+    from edged.gallery.store import command_actor
+    from edged.services.door.requests import ask_to_open
+
+    ask_to_open(_config_with(context, door).data_dir, door, command_actor())
+    typer.echo(f"Door {door} was opened.")
+
+
 @commands.command()
 def learn(context: typer.Context, door: Annotated[str, typer.Argument(metavar="DOOR")]) -> None:
     """Have a door learn its empty scene afresh, as after moving its camera. Keep out of view meanwhile."""
     from contextlib import closing
 
-    from edged.config import load_config
     from edged.errors import UserError
     from edged.gallery import Gallery
     from edged.gallery.store import command_actor
-    from edged.registry import suggestion
     from edged.services.audit import AuditLog
     from edged.services.door.scene import SceneFile
 
-    config = load_config(context.obj)
-    if door not in config.door:
-        raise UserError(f"No door is named {door!r}; {suggestion(door, config.door)}")
+    config = _config_with(context, door)
     if not config.door[door].scene:
         raise UserError(f"Door {door} has `scene = false`, so it learns no scene.")
     with closing(Gallery(config.data_dir)) as gallery, closing(AuditLog(gallery)) as audit:

@@ -66,7 +66,8 @@ def reference(registry: Registry) -> str:
         lines += (
             _table(title, model) if name in _SHARED or not issubclass(model, StageOptions) else [f"\n{title}"]
         )
-        lines += _stages("relay" if name == "door" else name, registry)
+        for kind in ("relay", "reader") if name == "door" else (name,):
+            lines += _stages(kind, registry)
     return "\n".join(lines).replace("\n\n\n", "\n\n").rstrip() + "\n"
 
 

@@ -5,13 +5,11 @@ gets frames until it hangs up.
 """
 
 import logging
-import os
 import socket
 import struct
-import threading
 import time
-from collections.abc import Generator, Iterator, Mapping
-from contextlib import closing, contextmanager, nullcontext, suppress
+from collections.abc import Generator, Mapping
+from contextlib import closing, nullcontext, suppress
 from itertools import count
 from pathlib import Path
 
@@ -22,7 +20,7 @@ from edged.config import Config, parse_config
 from edged.registry import suggestion
 from edged.runtime.feeds import Live
 from edged.services.mqtt.connection import guest_connection
-from edged.storage.files import inherit_owner
+from edged.storage.sockets import LocalServer, connect
 from edged.tracking.region import RegionOfInterest
 
 log = logging.getLogger(__name__)
@@ -33,32 +31,9 @@ _SOCKET = "frames.sock"
 _PICTURE_WAIT_S = 60
 
 
-@contextmanager
-def _address(config: Config) -> Iterator[str]:
-    """A socket's path may have about 100 bytes, so a deep folder is reached through a descriptor."""
-    folder = os.open(config.data_dir, os.O_RDONLY)
-    try:
-        path = config.data_dir / _SOCKET
-        yield str(path) if len(bytes(path)) < 100 else f"/proc/self/fd/{folder}/{_SOCKET}"
-    finally:
-        os.close(folder)
-
-
-def _connect(config: Config) -> socket.socket | None:
-    link = socket.socket(socket.AF_UNIX)
-    link.settimeout(5)
-    try:
-        with _address(config) as address:
-            link.connect(address)
-    except OSError:
-        link.close()
-        return None
-    return link
-
-
 def daemon_is_running(config: Config) -> bool:
     """Whether a daemon with live cameras is using this data folder."""
-    if link := _connect(config):
+    if link := connect(config.data_dir / _SOCKET):
         link.close()
     return link is not None
 
@@ -68,35 +43,16 @@ class FrameServer:
 
     def __init__(self, config: Config, feeds: Mapping[str, Live]) -> None:
         self._feeds, self._path = feeds, config.data_dir / _SOCKET
-        self._server: socket.socket | None = None
-        if not feeds or daemon_is_running(config):
-            return
-        server = socket.socket(socket.AF_UNIX)
-        try:
-            self._path.unlink(missing_ok=True)
-            with _address(config) as address:
-                server.bind(address)
-            inherit_owner(self._path)
-            server.listen()
-        except OSError as error:
-            server.close()
-            log.warning("`enroll --camera` cannot borrow frames: %s: %s", self._path, error.strerror)
-            return
-        self._server = server
-        threading.Thread(target=self._accept, args=[server], name="tap", daemon=True).start()
+        self._server: LocalServer | None = None
+        if feeds and not daemon_is_running(config):
+            try:
+                self._server = LocalServer(self._path, self._lend)
+            except OSError as error:
+                log.warning("`enroll --camera` cannot borrow frames: %s: %s", self._path, error.strerror)
 
     def close(self) -> None:
         if self._server:
-            with suppress(OSError):
-                self._path.unlink()
-            with suppress(OSError):
-                self._server.shutdown(socket.SHUT_RDWR)  # This is what ends `accept`.
             self._server.close()
-
-    def _accept(self, server: socket.socket) -> None:
-        with suppress(OSError):
-            while True:
-                threading.Thread(target=self._lend, args=[server.accept()[0]], daemon=True).start()
 
     def _lend(self, link: socket.socket) -> None:
         link.settimeout(60)
@@ -109,7 +65,7 @@ class FrameServer:
 
 def _borrowed(config: Config, camera: str, wait_s: float) -> Generator[Frame, None, bool]:
     """Returns False at once if no daemon holds the camera."""
-    if (link := _connect(config)) is None:
+    if (link := connect(config.data_dir / _SOCKET)) is None:
         return False
     with link, link.makefile("rb") as replies:
         try:

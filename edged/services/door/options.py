@@ -1,14 +1,27 @@
 """The [door.NAME] tables."""
 
+import re
 from collections.abc import Mapping
-from typing import Annotated
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Literal
 
+import tomli
 from pydantic import Field, model_validator
 
-from edged.api import Options, RelayOptions, SourceOptions
+from edged.api import Options, ReaderOptions, RelayOptions, SourceOptions
 from edged.registry import suggestion
 from edged.registry.tables import Problem, Problems, stage_table
 from edged.services.door.hours import Hours, Zone
+
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+Phrase = Annotated[str, Field(max_length=120)]
+
+
+@cache
+def phrases() -> dict[str, dict[str, str]]:
+    """What a kiosk says, by language and key."""
+    return tomli.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
 
 
 class DoorRelay(Options):
@@ -20,6 +33,10 @@ class DoorRelay(Options):
 
 
 class DoorOptions(DoorRelay):
+    reader: Annotated[ReaderOptions | None, stage_table("reader")] = Field(
+        default=None,
+        description="The [door.NAME.reader] table: present card numbers to the building's controller.",
+    )
     camera: str = Field(description="The camera that watches this door.")
     allow: tuple[Annotated[str, Field(min_length=1)], ...] = Field(
         description="Who may enter: groups, or people by name, external id or id."
@@ -33,6 +50,9 @@ class DoorOptions(DoorRelay):
         default=False, description="Apply hours and expiry without network time: for a battery-backed clock."
     )
     pin: bool = Field(default=False, description="Ask for the person's PIN at the kiosk after their face.")
+    keypad: bool = Field(
+        default=False, description="Also let people in by their external id and PIN, without a face."
+    )
     pin_attempts: int = Field(default=5, ge=1, le=20, description="Wrong PINs that lock a person out.")
     pin_lockout_s: float = Field(
         default=900, ge=1, le=86400, description="The first lock-out. Each further one lasts twice as long."
@@ -58,6 +78,32 @@ class DoorOptions(DoorRelay):
     without_liveness: bool = Field(
         default=False, description="Run with no [liveness] table. A printed photo then opens the door."
     )
+    language: Literal["en", "de", "es", "fr"] = Field(default="en", description="The kiosk's language.")
+    help: Phrase | None = Field(
+        default=None, description='The line under each refusal at the kiosk, such as "Ask at reception".'
+    )
+    words: dict[str, Phrase] = Field(
+        default_factory=dict, description='Your own kiosk phrases, as in { welcome = "Hej, {name}" }.'
+    )
+
+    @property
+    def opens_on_request(self) -> bool:
+        """A reader can only present someone's card."""
+        return self.reader is None or self.relay is not None
+
+    @model_validator(mode="after")
+    def _check_words(self) -> "DoorOptions":
+        problems: list[Problem] = []
+        for key, text in self.words.items():
+            if (own := phrases()["en"].get(key)) is None:
+                problems.append((("words", key), f"no such phrase; {suggestion(key, phrases()['en'])}"))
+            elif unknown := set(PLACEHOLDER.findall(text)) - set(PLACEHOLDER.findall(own)):
+                problems.append((("words", key), f"it has no {{{min(unknown)}}}; the English is {own!r}"))
+        if PLACEHOLDER.search(self.help or ""):
+            problems.append((("help",), "nothing is filled in here; leave out the braces"))
+        if problems:
+            raise Problems(problems)
+        return self
 
     @model_validator(mode="after")
     def _check_schedule(self) -> "DoorOptions":
@@ -88,6 +134,7 @@ def door_problems(
         if not has_liveness and not door.without_liveness:
             advice = "add a [liveness] table, or accept that with without_liveness = true"
             problems.append((("door", name), f"without liveness a printed photo opens this door; {advice}"))
-        if door.pin and not has_web:
-            problems.append((("door", name, "pin"), "a PIN is typed at the kiosk, which needs a [web] table"))
+        if (door.pin or door.keypad) and not has_web:
+            key = "pin" if door.pin else "keypad"
+            problems.append((("door", name, key), "a PIN is typed at the kiosk, which needs a [web] table"))
     return problems

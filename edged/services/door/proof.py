@@ -10,6 +10,7 @@ MAX_GAP_S = 2.0
 WAIT_S = 20.0
 UNSEEN_S = 6.0
 """Long enough to look down and type. It also ends a prompt whose camera has stopped."""
+IN_VIEW_S = 0.3
 RESEMBLES, RESEMBLES_AFTER_JUMP = 2.0, 3.0
 """Scores that one stranger's look in 100, and in 1,000, reaches. They only keep a proven face's prompt."""
 MOST_MISSES = 3
@@ -63,6 +64,7 @@ class PinPrompt:
         self.id, self.owner = new_id(), owner
         self._asked_s = self._seen_s = now_s
         self._stretch, self._misses = look.tracklet, 0
+        self._in_frame = True
         self.in_doubt = False
         """The track may have jumped to another face, and no look has shown the owner since."""
 
@@ -75,11 +77,22 @@ class PinPrompt:
         needed = RESEMBLES_AFTER_JUMP if self.in_doubt else RESEMBLES
         if best.identity.id == self.owner.id and best.look_score >= needed:
             self._seen_s, self._stretch, self._misses, self.in_doubt = now_s, look.tracklet, 0, False
+            self._in_frame = True
         elif facing:  # A turned head may fail for that reason alone.
             self._misses += MOST_MISSES if self.in_doubt else 1
 
-    def timed_out(self, now_s: float) -> bool:
-        return now_s - self._asked_s > WAIT_S
+    def next_frame(self) -> None:
+        self._in_frame = False
+
+    def in_view(self, now_s: float) -> bool:
+        """Whether the newest frame shows the owner, and the camera has not stalled since."""
+        return self._in_frame and now_s - self._seen_s <= IN_VIEW_S
+
+    def restart(self, now_s: float) -> None:
+        self._asked_s = self._seen_s = now_s
+
+    def left_s(self, now_s: float) -> float:
+        return self._asked_s + WAIT_S - now_s
 
     def abandoned(self, now_s: float) -> bool:
         return self._misses >= MOST_MISSES or now_s - self._seen_s > UNSEEN_S

@@ -6,12 +6,14 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 
-from edged.api import Face, FrameResult, LivenessOptions, Service, UserError, VisitUpdate
+from edged.api import Face, FrameResult, LivenessOptions, Reader, Service, UserError, VisitUpdate
 from edged.clock import Clock
 from edged.parallel import every
 from edged.services.audit import AuditLog
 from edged.services.context import NodeContext
-from edged.services.door.door import Door, DoorContext
+from edged.services.door import requests
+from edged.services.door.door import Door
+from edged.services.door.entrance import DoorContext
 from edged.services.door.options import DoorOptions
 from edged.services.door.relay import Strike
 from edged.services.door.rules import meaning
@@ -53,15 +55,27 @@ class Doors(Service):
                 clock=Clock(),
                 faults=node.faults,
                 learn=learning.live_look,
+                learn_by_pin=learning.proved_by_pin,
             )
+            self.doors: dict[str, Door] = {}
+            self._undo.callback(self._finish)
             self.doors = {
-                name: Door(name, own, node.cameras[own.camera], context, self._strike(name, own))
+                name: Door(
+                    name,
+                    own,
+                    node.cameras[own.camera],
+                    context,
+                    self._strike(name, own),
+                    self._reader(name, own),
+                )
                 for name, own in options.items()
             }
             with suppress(UserError):  # `_check` reports a file that cannot be read.
                 self._warn()
             self._check()
             self._undo.callback(every(CHECK_EVERY_S, self._check, "doors"))
+            if any(camera.live for camera in node.cameras.values()):  # A recording may be beside a daemon.
+                self._serve_requests()
             self._undo = self._undo.pop_all()
 
     def on_visit(self, update: VisitUpdate) -> None:
@@ -97,6 +111,24 @@ class Doors(Service):
         self._undo.callback(atexit.unregister, strike.close)
         self._undo.callback(strike.close)
         return strike
+
+    def _reader(self, name: str, options: DoorOptions) -> Reader | None:
+        if options.reader is None:
+            return None
+        if not self._node.cameras[options.camera].live:
+            log.warning("Door %s watches a recording: it sends events, and presents no card number", name)
+            return None
+        return self._undo.enter_context(closing(options.reader.build(self._node.stages)))
+
+    def _serve_requests(self) -> None:
+        try:
+            self._undo.callback(requests.serve(self._node.data_dir, self.doors).close)
+        except OSError as error:
+            self._node.faults.report("door requests", f"`edged door open` cannot reach this node: {error}")
+
+    def _finish(self) -> None:
+        for door in self.doors.values():
+            door.finish()
 
     def _warn(self) -> None:
         people = self._node.gallery.people()

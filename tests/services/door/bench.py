@@ -23,7 +23,8 @@ from edged.clock import Clock
 from edged.gallery import Gallery
 from edged.health import Faults
 from edged.services.audit import AuditLog
-from edged.services.door.door import Door, DoorContext
+from edged.services.door.door import Door
+from edged.services.door.entrance import DoorContext
 from edged.services.door.options import DoorOptions
 from edged.services.door.store import DoorStore
 

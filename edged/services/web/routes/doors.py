@@ -6,13 +6,14 @@ from typing import Any
 from fastapi import APIRouter, HTTPException
 from pydantic import Field
 
-from edged.api import UserError
+from edged.api import Unavailable, UserError
 from edged.gallery import Person
 from edged.services.door.door import Door
 from edged.services.door.hours import Hours, Zone, parse_window
+from edged.services.door.requests import require_grant
 from edged.services.door.rules import Rule, meaning
 from edged.services.door.store import GroupAccess
-from edged.services.web.console import Admin, Body, Conflict, Console, Shared
+from edged.services.web.console import RECEPTION, Admin, Body, Conflict, Console, Shared, Staff
 from edged.text import fold, same_name, tidy
 
 router = APIRouter()
@@ -55,6 +56,9 @@ def _public(console: Console, door: Door) -> dict[str, Any]:
         "camera": options.camera,
         "timezone": options.timezone,
         "pin": options.pin,
+        "keypad": options.keypad,
+        "reader": options.reader and options.reader.use,
+        "opens_on_request": options.opens_on_request,
         "liveness": door.has_liveness,
         "scene": door.scene and {"learned": door.scene.known, "trouble": door.scene.trouble()},
         "relay": options.relay and options.relay.use,
@@ -77,10 +81,19 @@ def groups(console: Shared) -> list[dict[str, Any]]:
     return [merged[key] for key in sorted(merged)]
 
 
-@router.get("/doors")
+@router.get("/doors", dependencies=RECEPTION)
 def doors(console: Shared) -> list[dict[str, Any]]:
     """The doors, and who may use each when."""
     return [_public(console, door) for door in console.doors.values()]
+
+
+@router.post("/doors/{name}/open")
+def open_door(name: str, body: Body, console: Shared, caller: Staff) -> dict[str, Any]:
+    """Open a door once, for whoever is there. Returns its `granted` event."""
+    try:
+        return require_grant(console.door(name).open(caller.actor)).payload()
+    except Unavailable as error:
+        raise HTTPException(503, str(error)) from None
 
 
 def _editable(door: Door, group: str) -> Rule | None:

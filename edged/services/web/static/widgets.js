@@ -154,6 +154,13 @@ const REASONS = {
   "gallery stale": "This node has been out of touch with the main one for too long",
   "no PIN set": "Has no PIN, and the door needs one",
   "locked out": "Locked out after wrong PINs",
+  "unknown number": "Nobody has the number that was typed",
+  "keypad blocked": "The keypad is slowed after many wrong entries",
+  "no card number": "Has no card number, and the door needs one",
+  "card number does not fit": "Their card number is too long for the reader's format",
+  "refused by controller": "The building's controller refused their card number",
+  "controller offline": "The building's controller could not be reached",
+  "no answer from controller": "The building's controller took their card number and did not answer",
   "too late": "The node was too slow to decide",
   error: "A fault in the node; see its log",
 };
