@@ -101,6 +101,6 @@ def test_entries_expire_by_the_time_that_the_node_has_seen_pass(bench):
 def test_a_lockout_that_began_under_a_wrong_clock_ends_within_a_day(bench):
     b = bench()
     ada, now = b.enrol(), b.clock.now()
-    b.store.count_wrong_pin(ada, now + timedelta(days=365), attempts=1, lockout_s=60)
+    b.store.count_wrong_pin(ada, now + timedelta(days=365), attempts=1, first_s=60)
     assert b.store.locked_out(ada, now)
     assert not b.store.locked_out(ada, now + timedelta(hours=25))
