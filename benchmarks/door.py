@@ -8,7 +8,7 @@ Needs $EDGED_NUAA, $EDGED_MSU, $EDGED_DATA and $EDGED_MODELS. Only `timing` want
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain, groupby, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ from edged.services.door.backdrop import Backdrop, around, shrink, shrink_box
 VISIT_FRAMES = 20
 PRINT_FRAMES = 25
 ENROLMENT_FRAMES = 5
-CROWD = 300
+CROWD, OFFICE = 300, 150
 MSU_KINDS = {"Print": "printed", "Phone": "iphone", "Tablet": "ipad"}
 
 Recording = list[Sample]
@@ -186,6 +186,20 @@ def crowd(profile: str) -> Iterator[Trial]:
         yield Trial("An LFW stranger", False, outcomes)
 
 
+def office() -> Iterator[Trial]:
+    """NUAA's people are enrolled in one sitting, among LFW's, and come in the other. Both ways round."""
+    live, lfw = recordings(True), by_person(datasets.lfw(odd=False))
+    outcomes: dict[int, list[tuple[str, Outcome]]] = {1: [], ENROLMENT_FRAMES: []}
+    with doorway("neural") as door:
+        for enrolled_in, photos in product(("01", "02"), outcomes):
+            firsts = {r[0].person: r for r in reversed(live) if sitting(r[0].path) == enrolled_in}
+            people = {person: [sample.path for sample in r[:photos]] for person, r in firsts.items()}
+            door.enrol(people | {name: [lfw[name][0].path] for name in list(lfw)[: OFFICE - len(people)]})
+            later = (r for r in live if sitting(r[0].path) != enrolled_in and r[0].person in people)
+            outcomes[photos] += played(door, visits_of(later))
+    return (Trial(f"Another day; frames enrolled: {count}", True, found) for count, found in outcomes.items())
+
+
 class Still(NamedTuple):
     person: str
     bgr: Pixels
@@ -313,6 +327,7 @@ if __name__ == "__main__":
         "margins": margins,
         "prints": lambda: report(prints("neural")),
         "swaps": lambda: report(swaps("neural")),
+        "office": lambda: report(office()),
         "crowd": lambda: report(crowd("neural")),
         "timing": timing,
         "classic": lambda: report(prints("classic")),

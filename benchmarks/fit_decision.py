@@ -26,8 +26,8 @@ GALLERIES, DRAWS = (420, 1000), 20
 SLOPES = np.arange(0.4, 1.05, 0.1)
 TAIL = 0.02
 """The share of strangers from which the rest of the tail is extrapolated."""
-VISIT_LEVEL = 0.995
-"""Visits and single looks are compared at this quantile of strangers' scores, which the data can count."""
+VISIT_LEVEL, FEWEST_PAIRS = 0.995, 25
+"""Visits and single looks are compared at this quantile of strangers' scores, if so many pairs exceed it."""
 RUN = 3
 
 
@@ -112,7 +112,8 @@ def _scores(profile: Profile, visits: Sequence[Sequence[Sample]]) -> tuple[Float
 
 def _excess(scores: Floats, looks: Floats) -> float:
     """How far the best of a visit's scores is above a single look's, for equally many strangers."""
-    return float(np.quantile(scores.max(axis=1), VISIT_LEVEL) - np.quantile(looks, VISIT_LEVEL))
+    level = min(VISIT_LEVEL, 1 - FEWEST_PAIRS / len(looks))
+    return float(np.quantile(scores.max(axis=1), level) - np.quantile(looks, level))
 
 
 def fit_visits(profile: Profile) -> None:

@@ -1,104 +1,74 @@
-"""Open-set protocols: who is named, among the enrolled and among strangers."""
+"""The figures that the accuracy tables take from `edged eval`'s open-set protocol."""
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edged.api import Face, Floats, Identity, Verdict, assess
+from benchmarks.datasets import SAME_PERSON
+from edged.api import Floats, assess
 from edged.evaluation.features import Features
 from edged.evaluation.figures import Rate
 from edged.evaluation.samples import Sample
-from edged.evaluation.trials import Everyone, Without
+from edged.evaluation.trials import OpenSet, Presentation
 from edged.parallel import parallel_map
-from edged.recognition import Index
 from edged.recognition.decision import SMALLEST_GALLERY, threshold
 from edged.visits.evidence import Evidence
 
-Presentation = Sequence[Sample]
-"""One person's photos, in the order seen. One photo is judged as `identify` does, several as a visit."""
 
+class Figures(NamedTuple):
+    """Names between two labels of one person, `SAME_PERSON`, count as misses but not as wrong."""
 
-def _usable(features: Features, trial: Presentation) -> list[Face]:
-    faces = (features.probe(sample) for sample in trial)
-    return [face for face in faces if face and not assess(face).refusal]
-
-
-def _verdicts(features: Features, index: Index, trial: Presentation) -> Iterator[Verdict]:
-    evidence = Evidence(features.recogniser, single_picture=len(trial) == 1)
-    return (evidence.identify(face, index) for face in _usable(features, trial))
-
-
-def name_given(features: Features, index: Index, trial: Presentation) -> Identity | None:
-    """By the recogniser's whole decision, shortlists and margin included."""
-    return next((verdict.person for verdict in _verdicts(features, index, trial) if verdict.person), None)
-
-
-def named(
-    features: Features, enrolled: Mapping[str, Sequence[Sample]], trials: Sequence[Presentation]
-) -> tuple[Rate, int]:
-    """The trials of enrolled people that get their own name, and how many get another's.
-
-    An undetected or refused face is a miss.
-    """
-    index = features.index(enrolled)
-    names = list(parallel_map(lambda trial: name_given(features, index, trial), trials))
-    right = sum(
-        name is not None and name.id == trial[0].person for name, trial in zip(names, trials, strict=True)
-    )
-    return Rate(right, len(trials)), sum(name is not None for name in names) - right
-
-
-class Strangers(NamedTuple):
-    """What happened to trials whose own person was taken out of the gallery."""
-
-    trials: Rate
-    """Those that got a name, of those with a usable face."""
-    people: Rate
+    named: Rate
+    """The trials of enrolled people that get their own name. An undetected or refused face is a miss."""
+    wrong: int
+    """And those that get another's."""
+    strangers: Rate
+    """The trials with a usable face that get a name once their own person is out of the gallery."""
+    by_person: Rate
     """The same, with each person counted once, by the mean of their trials."""
     among_ten: Rate
-    """Like `people`: the most to expect from ten of the enrolled, at the lowest threshold."""
+    """Like `by_person`: what to expect from ten of the enrolled, at the lowest threshold."""
     highest: float
-    """The highest score, less what a visit adds to the threshold."""
-    pairs: set[tuple[str, str]]
-    """Who got whose name, `aside` included."""
+    """A stranger's highest score, less what a visit adds to the threshold."""
 
 
-def as_strangers(
-    features: Features,
-    enrolled: Mapping[str, Sequence[Sample]],
-    trials: Sequence[Presentation],
-    aside: Collection[frozenset[str]] = (),
-) -> Strangers:
-    """By the recogniser's whole decision. `aside` holds pairs of labels that show one person."""
-    everyone, rate = Everyone(features.index(enrolled)), features.recogniser.decision.false_match_rate
+def measure(
+    features: Features, enrolled: Mapping[str, Sequence[Sample]], shown: Sequence[Presentation]
+) -> Figures:
+    trials = list(OpenSet(features, enrolled).trials(shown))
+    rate = features.recogniser.decision.false_match_rate
     lowest = threshold(math.log10(SMALLEST_GALLERY), rate)
-    outcomes, pairs, highest = defaultdict(list), set(), 0.0
-    for person, own in groupby(trials, lambda trial: trial[0].person):
-        index = Without(everyone, person) if person in everyone.row_of else everyone
-        for verdicts in filter(None, (list(_verdicts(features, index, trial)) for trial in own)):
-            name = next((verdict.person.id for verdict in verdicts if verdict.person), None)
-            scores = [
-                (candidate.identity.id, candidate.score - v.threshold + threshold(v.log_gallery, rate))
-                for v in verdicts
-                for candidate in v.candidates
-                if frozenset((person, candidate.identity.id)) not in aside
-            ]
-            above = len({other for other, score in scores if score >= lowest})
-            drawn = min(SMALLEST_GALLERY, len(index.people))
-            chance = 1 - math.comb(len(index.people) - above, drawn) / math.comb(len(index.people), drawn)
-            outcomes[person].append((name is not None and frozenset((person, name)) not in aside, chance))
-            pairs |= {(person, name)} if name else set()
-            highest = max([highest, *(score for _, score in scores)])
-    each = [wrong for own in outcomes.values() for wrong, _ in own]
-    means = np.array([np.mean(own, axis=0) for own in outcomes.values()]).reshape(-1, 2)
-    by_person = (Rate(float(total), len(means)) for total in means.sum(axis=0))
-    return Strangers(Rate(sum(each), len(each)), *by_person, highest, pairs)
+    right = wrong = 0
+    outcomes, highest = defaultdict(list), 0.0
+    for trial in trials:
+        person, verdict = trial.probe.person, trial.as_stranger
+        if trial.known and trial.verdict and (name := trial.verdict.person):
+            right += name.id == person
+            wrong += name.id != person and frozenset((person, name.id)) not in SAME_PERSON
+        if verdict is None or verdict.refusal or not verdict.candidates:
+            continue
+        cost = verdict.threshold - threshold(verdict.log_gallery, rate)
+        scores = {
+            each.identity: each.score - cost
+            for each in verdict.candidates
+            if frozenset((person, each.identity.id)) not in SAME_PERSON
+        }
+        others = len(enrolled) - trial.known
+        drawn, harmless = min(SMALLEST_GALLERY, others), others - sum(s >= lowest for s in scores.values())
+        outcomes[person].append(
+            (verdict.person in scores, 1 - math.comb(harmless, drawn) / math.comb(others, drawn))
+        )
+        highest = max([highest, *scores.values()])
+    each = [named for own in outcomes.values() for named, _ in own]
+    means = np.reshape([np.mean(own, axis=0) for own in outcomes.values()], (-1, 2))
+    by_person, among_ten = (Rate(float(total), len(means)) for total in means.sum(axis=0))
+    known = sum(trial.known for trial in trials)
+    return Figures(Rate(right, known), wrong, Rate(sum(each), len(each)), by_person, among_ten, highest)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -121,7 +91,7 @@ class ScoreMatrix:
 
         def reach(trial: Presentation) -> Floats:
             best, evidence = np.full(len(index.people), -np.inf), Evidence(recogniser, len(trial) == 1)
-            for face in _usable(features, trial):
+            for face in (f for f in map(features.probe, trial) if f and not assess(f).refusal):
                 for scores, cost in evidence.aggregate(face, index):
                     best = np.maximum(best, scores.fused - cost)
             return best

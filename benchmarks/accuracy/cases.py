@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from benchmarks import datasets as data
-from benchmarks.openset import Presentation
 from edged.evaluation.samples import Sample, by_person, spread, under
+from edged.evaluation.trials import Presentation
 
 NEAR = (-15, 0, 15)
 NUAA_VISIT = 5
@@ -77,10 +77,10 @@ def london(title: str, enrol: str, probe: str, looks: int = 1, group: str | None
     return Case(f"London, {title}", "london", enrolled, visits(data.london("test", probe, group), looks))
 
 
-def london_group(group: str) -> Case:
+def london_group(group: str | None) -> Case:
     """Both halves, since a half of a small group holds few pairs."""
     enrolled = by_person(data.london("all", "neutral_front", group))
-    title = f"London, {group.replace('_', ' ')} people of both halves, as shipped"
+    title = f"London, {(group or 'all').replace('_', ' ')} people of both halves, as shipped"
     return Case(title, None, enrolled, visits(data.london("all", "smiling", group)))
 
 

@@ -14,7 +14,7 @@ from benchmarks.accuracy import defect_kinds
 from benchmarks.accuracy.defect_kinds import HELD_OUT, TUNED, draw
 from benchmarks.accuracy.profiles import CLASSIC, NEURAL, Profile
 from benchmarks.markdown import table
-from benchmarks.openset import as_strangers, named
+from benchmarks.openset import measure
 from edged.api import Pixels, sha256_of
 from edged.evaluation.features import Features
 from edged.evaluation.samples import Sample, by_person, under
@@ -54,14 +54,15 @@ def rows(profile: Profile, half: str, kinds: Iterable[str]) -> Iterator[list[obj
         trials = [[probe] for probe in under(kind, smiling)]
         shared, clean = (by_person(under(condition, neutral)) for condition in (kind, "none"))
         both = {person: clean[person] + shared[person] for person in shared}
-        alone, pooled = (as_strangers(features, enrolled, trials) for enrolled in (shared, both))
+        alone, pooled, control = (measure(features, enrolled, trials) for enrolled in (shared, both, clean))
         yield [
             kind + " (held out)" * (kind in HELD_OUT),
-            alone.trials.total,
-            alone.trials.hits,
-            pooled.trials.hits,
+            alone.strangers.total,
+            alone.strangers.hits,
+            pooled.strangers.hits,
             f"{max(alone.highest, pooled.highest):.1f}",
-            *(named(features, enrolled, trials)[0].hits for enrolled in (shared, clean)),
+            alone.named.hits,
+            control.named.hits,
         ]
 
 

@@ -11,7 +11,7 @@ from benchmarks.accuracy import cases
 from benchmarks.accuracy.cases import Case
 from benchmarks.accuracy.profiles import NEURAL, Profile
 from benchmarks.markdown import table
-from benchmarks.openset import named
+from benchmarks.openset import measure
 from edged.evaluation.features import Features
 from edged.evaluation.figures import Rate
 from edged.parallel import parallel_map
@@ -20,7 +20,7 @@ SMALL_SETS = ("pointing", "yale", "nuaa")
 
 
 def _named(features: Features, galleries: Iterable[Case]) -> tuple[Rate, int]:
-    results = [named(features, case.enrolled, case.trials) for case in galleries if case.trials]
+    results = [measure(features, case.enrolled, case.trials)[:2] for case in galleries if case.trials]
     right = Rate(sum(rate.hits for rate, _ in results), sum(rate.total for rate, _ in results))
     return right, sum(wrong for _, wrong in results)
 

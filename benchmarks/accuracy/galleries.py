@@ -11,7 +11,7 @@ from benchmarks.accuracy.cases import Case
 from benchmarks.accuracy.profiles import NEURAL
 from benchmarks.accuracy.strangers import GROUPS
 from benchmarks.markdown import table
-from benchmarks.openset import ScoreMatrix, as_strangers, named
+from benchmarks.openset import ScoreMatrix, measure
 from edged.evaluation.figures import Rate
 from edged.evaluation.samples import by_person, spread
 
@@ -23,11 +23,7 @@ def _row(title: str, galleries: Iterable[Case]) -> list[object]:
     """Every trial is also a stranger's, against the gallery without its person."""
     totals = np.zeros(5, int)
     for case in galleries:
-        features = NEURAL.features(None)
-        right, wrong = named(
-            features, case.enrolled, [t for t in case.trials if t[0].person in case.enrolled]
-        )
-        strangers = as_strangers(features, case.enrolled, case.trials, data.SAME_PERSON).trials
+        right, wrong, strangers, *_ = measure(NEURAL.features(None), case.enrolled, case.trials)
         totals += [right.total - right.hits, right.total, wrong, strangers.hits, strangers.total]
     missed, known, wrong, hits, tried = totals.tolist()
     return [
@@ -59,14 +55,12 @@ def large_table() -> str:
 def groups_table() -> str:
     """Both halves of London, so the calibration has seen these people."""
 
-    def london(group: str | None) -> Case:
-        enrolled = by_person(data.london("all", "neutral_front", group))
-        return Case("", None, enrolled, cases.visits(data.london("all", "smiling_(front|.*3q)", group)))
-
     caltech = by_person(data.caltech())
     later = cases.visits([photo for own in caltech.values() for photo in own[1:]])
-    galleries = {f"London, {group.replace('_', ' ').title()}": london(group) for group in GROUPS} | {
-        "London, everyone": london(None),
+    galleries = {
+        f"London, {group.replace('_', ' ').title()}": cases.london_group(group) for group in GROUPS
+    } | {
+        "London, everyone": cases.london_group(None),
         "Caltech": Case("", None, {person: own[:1] for person, own in caltech.items()}, later),
     }
     return table(HEADER, [_row(f"{title}, {len(c.enrolled)} people", [c]) for title, c in galleries.items()])

@@ -8,7 +8,7 @@ from benchmarks.accuracy import cases
 from benchmarks.accuracy.cases import Case
 from benchmarks.accuracy.profiles import NEURAL, Profile
 from benchmarks.markdown import table
-from benchmarks.openset import as_strangers
+from benchmarks.openset import measure
 from edged.evaluation.samples import by_person
 
 GROUPS = ("black", "east_asian", "west_asian", "white")
@@ -38,7 +38,7 @@ def stranger_cases(profile: Profile) -> Iterator[Case]:
                 )
                 for group in GROUPS
             ),
-            *map(cases.london_group, GROUPS),
+            *(cases.london_group(group) for group in GROUPS if profile is not NEURAL),
         ],
         "yale": [
             cases.yale("1 enrolled", "noglasses", EXPRESSIONS),
@@ -75,7 +75,7 @@ def stranger_cases(profile: Profile) -> Iterator[Case]:
 def section(profile: Profile) -> str:
     rows = []
     for case in stranger_cases(profile):
-        found = as_strangers(profile.features(case.source), case.enrolled, case.trials, data.SAME_PERSON)
-        shares = [f"{rate.share:.2%}" for rate in (found.people, found.among_ten)]
-        rows.append([case.title, found.people.total, f"{found.trials.hits} of {found.trials.total}", *shares])
+        found = measure(profile.features(case.source), case.enrolled, case.trials)
+        shares = [f"{rate.share:.2%}" for rate in (found.by_person, found.among_ten)]
+        rows.append([case.title, found.by_person.total, "{} of {}".format(*found.strangers), *shares])
     return table(["Set", "Strangers", "Trials named", "By person", "Among ten"], rows)

@@ -10,7 +10,7 @@ from benchmarks.accuracy import cases
 from benchmarks.accuracy.cases import Case
 from benchmarks.accuracy.profiles import CLASSIC, NEURAL
 from benchmarks.markdown import table
-from benchmarks.openset import ScoreMatrix, named
+from benchmarks.openset import ScoreMatrix, measure
 from benchmarks.stock import COSINE_THRESHOLD, Stock
 from edged.api import Floats, Template, load_photo
 from edged.evaluation.figures import Rate
@@ -50,13 +50,11 @@ def lfw_table() -> str:
     case, features = cases.lfw(420), NEURAL.features("lfw")
     ours, stock = ScoreMatrix.of(features, case.enrolled, case.trials), stock_reach(case)
     known = [trial for trial in case.trials if trial[0].person in case.enrolled]
-    right, _ = named(features, case.enrolled, known)
+    right = measure(features, case.enrolled, known).named
     outside = ~stock.own.any(axis=1)
     accepted = stock.scores.max(axis=1) >= COSINE_THRESHOLD
     stock_right = accepted & stock.own[np.arange(len(accepted)), stock.scores.argmax(axis=1)]
-    _, our_strangers = named(
-        features, case.enrolled, [t for t in case.trials if t[0].person not in case.enrolled]
-    )
+    outsiders = [trial for trial in case.trials if trial[0].person not in case.enrolled]
     rows = [
         [
             "Missed at the default",
@@ -65,7 +63,7 @@ def lfw_table() -> str:
         ],
         [
             "Strangers named at the default",
-            Rate(our_strangers, outside.sum()),
+            measure(features, case.enrolled, outsiders).strangers,
             Rate(accepted[outside].sum(), outside.sum()),
         ],
         [
@@ -127,8 +125,6 @@ def mixes_table() -> str:
         ("haar", CLASSIC.matchers),
     ]:
         features = data.features_of(data.config_of(detector, [f"{matcher}!" for matcher in (*weak, "sface")]))
-        wrong = Rate(named(features, case.enrolled, strangers)[1], len(strangers))
-        rows.append(
-            [f"{detector}: {' + '.join((*weak, 'sface'))}", named(features, case.enrolled, known)[0], wrong]
-        )
+        found = measure(features, case.enrolled, known + strangers)
+        rows.append([f"{detector}: {' + '.join((*weak, 'sface'))}", found.named, found.strangers])
     return table(["Chain", "Named", "Strangers named"], rows)

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -16,8 +17,11 @@ from edged.evaluation.samples import Sample, by_person, spread
 from edged.parallel import parallel_map
 from edged.recognition import ChainStage, Index
 from edged.text import fold
+from edged.visits.evidence import Evidence, closeness
 
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+Presentation = Sequence[Sample]
+"""One person's photos, in the order seen. One is judged as `identify` does, several as a visit."""
 TIMED_PHOTOS = 5
 
 
@@ -79,14 +83,15 @@ class Split(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Trial:
     probe: Sample
+    """The photo, or a visit's first."""
     known: bool
     """Whether the probe's person is among the enrolled."""
     verdict: Verdict | None = None
-    """Against everyone. None if no face was found."""
+    """Against everyone; for a visit, the one that named it or came closest. None if no face was found."""
     as_stranger: Verdict | None = None
     """Against everyone else."""
     rank: int | None = None
-    """Of the right person, behind anyone who ties. None if they got no score."""
+    """Of the right person, behind anyone who ties. None if they got no score, and for a visit."""
 
 
 class StageTimes(NamedTuple):
@@ -104,17 +109,23 @@ class Run(NamedTuple):
     timing: StageTimes | None
 
 
-class _Protocol:
-    def __init__(self, features: Features, split: Split, progress: Progress, name: str) -> None:
+class OpenSet:
+    def __init__(
+        self,
+        features: Features,
+        enrolled: Mapping[str, Sequence[Sample]],
+        progress: Progress = lambda work, label, total: work,
+        name: str = "",
+    ) -> None:
         self._features, self._recogniser = features, features.recogniser
-        photos = [sample for own in split.enrolled.values() for sample in own]
+        photos = [sample for own in enrolled.values() for sample in own]
         made = parallel_map(lambda s: {stage: features.template(stage, s) for stage in self._stages}, photos)
         shown = progress(made, f"Enrolling: {name}", len(photos))
         self._templates: dict[str, dict[ChainStage, Template | None]] = dict(
             zip(map(_key, photos), shown, strict=True)
         )
         self.unusable = [sample for sample in photos if not any(self._templates[_key(sample)].values())]
-        self._everyone = Everyone(self._recogniser.index_of(split.enrolled, self._template))
+        self._everyone = Everyone(self._recogniser.index_of(enrolled, self._template))
 
     @property
     def _stages(self) -> Sequence[ChainStage]:
@@ -123,19 +134,33 @@ class _Protocol:
     def _template(self, stage: ChainStage, sample: Sample) -> Template | None:
         return self._templates[_key(sample)][stage]
 
-    def without(self, person: str) -> Index:
+    def trials(self, shown: Iterable[Presentation]) -> Iterable[Trial]:
+        """In the same order. It is quickest if each person's come together."""
+        groups = ((own, self._without(person)) for person, own in groupby(shown, lambda each: each[0].person))
+        jobs = ((each, others) for own, others in groups for each in own)
+        return parallel_map(lambda job: self._trial(*job), jobs)
+
+    def _without(self, person: str) -> Index:
         return Without(self._everyone, person) if person in self._everyone.row_of else self._everyone
 
-    def trial(self, probe: Sample, others: Index) -> Trial:
-        known = probe.person in self._everyone.row_of
-        face = self._features.probe(probe)
-        if face is None:
+    def _trial(self, shown: Presentation, others: Index) -> Trial:
+        probe, known = shown[0], others is not self._everyone
+        faces = [face for sample in shown if (face := self._features.probe(sample))]
+        if not faces:
             return Trial(probe, known)
-        verdict = self._recogniser.identify(face, self._everyone)
+
+        def judge(index: Index) -> Verdict:
+            if len(shown) == 1:
+                return self._recogniser.identify(faces[0], index)
+            evidence = Evidence(self._recogniser)
+            verdicts = [evidence.identify(face, index) for face in faces]
+            return next((each for each in verdicts if each.person), max(verdicts, key=closeness))
+
+        verdict = judge(self._everyone)
         if not known:
             return Trial(probe, known, verdict, verdict)
-        rank = self._rank(probe.person, face, verdict)
-        return Trial(probe, known, verdict, self._recogniser.identify(face, others), rank)
+        rank = self._rank(probe.person, faces[0], verdict) if len(shown) == 1 else None
+        return Trial(probe, known, verdict, judge(others), rank)
 
     def _rank(self, person: str, face: Face, verdict: Verdict) -> int | None:
         if not verdict.candidates:
@@ -185,10 +210,8 @@ def pictures(
 
 
 def run_trials(features: Features, split: Split, progress: Progress, name: str) -> Run:
-    bench = _Protocol(features, split, progress, name)
-    galleries = ((own, bench.without(person)) for person, own in by_person(split.probes).items())
-    jobs = ((probe, others) for own, others in galleries for probe in own)
-    judged = parallel_map(lambda job: bench.trial(*job), jobs)
+    bench = OpenSet(features, split.enrolled, progress, name)
+    judged = bench.trials([probe] for own in by_person(split.probes).values() for probe in own)
     trials = list(progress(judged, f"Testing: {name}", len(split.probes)))
     scored = [trial.probe for trial in trials if trial.verdict and trial.verdict.candidates]
     times = [bench.time(probe) for probe in spread(scored, TIMED_PHOTOS)]

@@ -18,6 +18,8 @@ from edged.recognition import Recogniser, Subject
 from edged.recognition.recogniser import stage_fingerprint
 from edged.registry import Registry
 from edged.visits.evidence import Evidence
+from edged_plugins.classic.grid import RelaxedGridMatcher
+from edged_plugins.matchers._embedding import EmbeddingMatcher
 from edged_plugins.matchers.ps import PsOptions
 
 
@@ -179,6 +181,18 @@ def test_lingering_does_not_turn_a_near_miss_into_a_name():
     thresholds = [evidence.identify(face(a=[1]), index).threshold for _ in range(100)]
     assert thresholds == sorted(set(thresholds))
     assert evidence.identify(face(a=[thresholds[0] + 2]), index).person is None
+
+
+@pytest.mark.parametrize("matcher", [EmbeddingMatcher, RelaxedGridMatcher])
+def test_ten_minutes_turned_away_cost_far_less_than_ten_minutes_of_near_misses(matcher):
+    def threshold_after(score):
+        recogniser = recogniser_of({"a": 5})
+        recogniser.lead.matcher.visit_costs = matcher.visit_costs
+        evidence, index = Evidence(recogniser), index_of(recogniser, 1)
+        assert not any(evidence.identify(face(a=[score]), index).person for _ in range(600))
+        return evidence.identify(face(a=[6]), index).threshold
+
+    assert threshold_after(0.5) < min(6, threshold_after(3.9) - 0.4)
 
 
 def test_a_visit_forgets_someone_who_is_removed_and_follows_a_rename():

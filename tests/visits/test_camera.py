@@ -117,6 +117,13 @@ def test_a_borderline_face_is_named_only_above_the_threshold(player, faces, over
     assert first.score - first.threshold == pytest.approx(over)
 
 
+def test_a_doorbell_s_picture_gets_the_threshold_of_identify(player, faces):
+    [look] = player.pipeline().still(Frame(faces.frame("s5", 4), 0)).looks
+    assert look.verdict.threshold == player.recogniser.identify(look.face, player.index).threshold
+    player.play(clip(seen(faces, "s5", 1)))
+    assert player.steps[0].looks[0].verdict.threshold > look.verdict.threshold
+
+
 def test_a_walking_face_keeps_its_visit_and_is_matched_only_now_and_then(player, faces):
     walk = [faces.frame("s5", 4, centre=(130 + 6 * n, 240), scale=1.4 + n / 100) for n in range(60)]
     assert told(player.play(clip(walk))) == KNOWN

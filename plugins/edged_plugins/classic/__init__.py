@@ -8,5 +8,5 @@ FITTED = Path(__file__).parent / "fitted"
 """Parameters fitted by `benchmarks/fit_classic`."""
 DESCRIPTORS = FITTED / "descriptors.npz"
 OCCLUSION = FITTED / "occlusion.npz"
-VISIT_COSTS = VisitCosts(first=0.35, per_decade=0.9, run_credit=0.3, far_look=0.1)
+VISIT_COSTS = VisitCosts(first=0.62, per_decade=0.67, run_credit=0.71, far_look=0.1)
 """Fitted on the `classic` profile's chain by `benchmarks.fit_decision`."""

@@ -8,8 +8,8 @@ import numpy as np
 from edged.api import Face, Floats, Matcher, Pixels, Template, VisitCosts, centred, warp
 from edged_plugins.neural.network import Network
 
-DISTINCT_COSINE, COPY_COSINE = 0.75, 0.9
-"""Photos of one person from different days stay under the first, and frames of one burst pass the second."""
+COPY_COSINE = 0.85
+"""Photos of one person from different days stay under this, and most frames of one burst pass it."""
 POOL_SHRINK = 0.25
 """A mean of embeddings resembles look-alikes more than one does. So it keeps its length to this power."""
 
@@ -35,9 +35,7 @@ class EmbeddingMatcher(Matcher[Any]):
     other_face_score = 1.5
     plausible = (1.0, 0.5)
     """An embedding holds up across years and poses. docs/people.md has the figures for SFace."""
-    visit_costs = VisitCosts(
-        first=0.33, per_decade=0.51, pooled_per_decade=0.24, run_credit=0.39, far_look=0.1
-    )
+    visit_costs = VisitCosts(first=0.3, per_decade=0.48, pooled_per_decade=0.19, run_credit=0.4, far_look=0.1)
     """Fitted on SFace by `benchmarks.fit_decision`."""
     pools_photos = True
 
@@ -85,5 +83,5 @@ class EmbeddingMatcher(Matcher[Any]):
 
     def photo_weights(self, templates: Sequence[Template]) -> Floats:
         vectors = np.array([template["vector"] for template in templates], np.float32)
-        copies = np.interp(vectors @ vectors.T, (DISTINCT_COSINE, COPY_COSINE), (0, 1))
-        return np.asarray(1 / copies.sum(axis=1), np.float32)
+        first_copy = (vectors @ vectors.T >= COPY_COSINE).argmax(axis=1)
+        return np.asarray(1 / np.bincount(first_copy)[first_copy], np.float32)
