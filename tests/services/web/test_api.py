@@ -66,6 +66,8 @@ def test_a_doubtful_photo_is_refused_with_the_reason(site, ada, faces):
         upload(content)["refusal"] for content in (png(faces.blank()), two, png(faces.frame("s5", 1)))
     ]
     assert refusals == ["no face", "several faces", "someone else"]
+    assert upload(two, face=1, force=True)["status"] == "added"
+    assert upload(two)["refusal"] == "several faces", "so that the wrong face can be replaced"
     assert upload(two, face=2)["status"] == "added"
     [key] = site.api.get(f"/people/{bob}").json()["photo_keys"]
     assert load_photo(site.api.get(f"/people/{bob}/photos/{key}").content).shape[0] <= 200
