@@ -140,7 +140,7 @@ def bench(
 
 def reset(
     context: typer.Context,
-    file: Annotated[str, typer.Argument(metavar="FILE", help="gallery.db, doors.db, audit.db or web.db.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="Such as gallery.db or history.db.")],
     yes: options.Yes = False,
 ) -> None:
     """Replace a damaged or missing database with an empty one, when there is no backup."""
@@ -151,6 +151,7 @@ def reset(
     from edged.errors import UserError
     from edged.gallery import Gallery
     from edged.gallery.store import command_actor
+    from edged.history import HistoryStore
     from edged.services.audit import AuditLog
     from edged.services.door.store import DoorStore
     from edged.services.web.accounts import Accounts
@@ -174,6 +175,8 @@ def reset(
         with closing(Gallery(folder, required=False, afresh=name == "gallery.db")) as gallery:
             if name == "doors.db":
                 DoorStore(folder, afresh=True).close()
+            elif name == "history.db":
+                HistoryStore(folder, afresh=True).close()
             elif name == "web.db":
                 Accounts(folder, afresh=True).close()
             with closing(AuditLog(gallery, afresh=name == "audit.db")) as log:

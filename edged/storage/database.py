@@ -27,6 +27,7 @@ CONTENTS = {
     "gallery.db": "everyone enrolled, their photos, and this node's place in a fleet",
     "doors.db": "the groups and hours set in the console, and the counts of wrong PINs",
     "audit.db": "the audit log",
+    "history.db": "the history of visits, and the pictures of unknown visitors",
     "web.db": "the console's users and tokens",
 }
 """The databases of a data folder that nothing can rebuild."""

@@ -16,6 +16,7 @@ import pytest
 from edged.api import UserError
 from edged.gallery import Gallery
 from edged.gallery.templates import EVAL_FOLDER, EVAL_KEPT_S, TemplateCache
+from edged.history import Filter, HistoryStore, VisitRecord
 from edged.services.audit import AuditLog
 from edged.services.door.store import DoorStore, GroupAccess
 from edged.services.web.accounts import Accounts
@@ -28,6 +29,7 @@ RELEASED = Path(__file__).parents[1] / "format1/gallery.db"
 READERS = {
     "gallery.db": (Gallery, lambda gallery: (gallery.people(), gallery.setting("authority"))),
     "doors.db": (DoorStore, lambda store: store.access("main")),
+    "history.db": (HistoryStore, lambda store: store.page(Filter(), 9)),
     "web.db": (Accounts, lambda accounts: accounts.tokens()),
     "audit.db": (lambda folder: AuditLog(Gallery(folder)), lambda log: log.entries()),
 }
@@ -49,6 +51,8 @@ def data(edged):
         for hours in ("mon 08:00-09:00", "mon 18:00-20:00"):
             store.set_access("main", GroupAccess("cleaners", (hours,), "UTC"))
             accounts.issue("kiosk", "porch", "main")
+    with closing(HistoryStore(edged.data)) as history:
+        history.put(VisitRecord("v", "front", 0, 1))
     return edged.data
 
 

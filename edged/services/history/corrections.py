@@ -19,7 +19,7 @@ from edged.services.context import NodeContext
 from edged.services.history.service import History
 
 MOST_PHOTOS = 3
-"""Of one correction. Each further photo raises the score that the person needs, and says little that is new."""
+"""Of one correction. Further photos from the same camera say little that is new."""
 NOT_LIVE = "at the door this looked like a photo or a screen"
 
 
@@ -64,7 +64,7 @@ class Corrections:
             visits = self._read(visit_ids)
             self._check(naming)
             pictures = self._best_pictures(visits, naming)
-            # First, or a picture would be refused as the earlier person's. It is wrong there whatever follows.
+            # First, or a picture would be refused as the earlier person's, where it is wrong anyway.
             person_id = naming.person and naming.person.id
             self._undo([v for v in visits if v.correction and v.corrected_id != person_id], actor)
             person, keys = self._enrol(pictures, naming, actor)

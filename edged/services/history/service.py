@@ -85,7 +85,7 @@ class History(Service):
         doors: Collection[Door] = (),
         clock: Callable[[], datetime] = utc_now,
     ) -> None:
-        """`keep_unknown_h` is the config's. It is None without a console, where pictures would be of no use."""
+        """`keep_unknown_h` is the config's. It is None without a console: then no picture is kept."""
         self.options, self._node, self._doors, self._clock = options, node, doors, clock
         live = {name for name, camera in node.cameras.items() if camera.live}
         self._cameras = live if options.enabled else set()

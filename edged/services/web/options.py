@@ -21,7 +21,7 @@ class WebOptions(Options):
         default=0,
         ge=0,
         le=720,
-        description="Hours to keep unknown visitors' pictures on the disk, until the Review page sets another.",
+        description="Hours to keep unknown visitors' pictures on the disk. The Review page can change it.",
     )
 
     @property
