@@ -26,6 +26,14 @@ from edged.cli import (
 from edged.errors import Unavailable, UserError
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"edged {version('edged')}")
+        raise typer.Exit
+
+
 def _global_options(
     context: typer.Context,
     config: Annotated[
@@ -33,6 +41,9 @@ def _global_options(
         typer.Option("--config", "-c", metavar="FILE", help="Default: ./edged.toml, /etc/edged/edged.toml."),
     ] = None,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log details.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
 ) -> None:
     """Face recognition for camera nodes and door kiosks."""
     context.obj = config

@@ -127,22 +127,20 @@ def enroll(
     if (folder and (external_id or card)) or (face and not photos):
         raise UserError("--id and --card go with one NAME, and --face with photos")
     from edged.cli.terminal import progress
-    from edged.config import load_config
-    from edged.enrolment.enroller import Enroller, EnrolmentRequest
+    from edged.engine import Engine
+    from edged.enrolment.enroller import EnrolmentRequest
     from edged.enrolment.report import line_for
-    from edged.gallery import Gallery, GalleryIndex
-    from edged.recognition import Recogniser
     from edged.text import printable, tidy
 
     name = None if name is None else tidy(name, "name")
     details = options.given(groups, starts, expires, consent, card)
-    config = load_config(context.obj)
     tally: Counter[str] = Counter()
-    with closing(Gallery(config.data_dir)) as gallery, passed_on(config, gallery):
+    with Engine(context.obj) as engine, passed_on(engine.config, engine.gallery):
+        config, gallery = engine.config, engine.gallery
         gallery.check_editable()
         if name and not external_id:
             _check_is_no_id(name, gallery)
-        recogniser = Recogniser(config, config.context())
+        recogniser = engine.recogniser
         if folder is not None:
             requests, skipped = _from_folder(folder, details)
         else:
@@ -152,7 +150,7 @@ def enroll(
             requests, skipped = [EnrolmentRequest(name or "", images, external_id, details=details)], []
         for remark in skipped:
             typer.echo(printable(remark), err=True)
-        enrolments = Enroller(GalleryIndex(gallery, recogniser)).enrol_all(requests, force, face)
+        enrolments = engine.enrol_all(requests, force, face)
         failed = False
         for request, done in zip(requests, progress(enrolments, "Enrolling", len(requests)), strict=True):
             for remark in _remarks(request, done):

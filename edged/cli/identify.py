@@ -35,29 +35,21 @@ def identify(
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object for each photo.")] = False,
 ) -> None:
     """Say who is in some photos."""
-    from edged.api import load_photo
-    from edged.config import load_config
-    from edged.enrolment.images import identified
-    from edged.gallery import Gallery, GalleryIndex
+    from edged.engine import Engine
     from edged.parallel import parallel_map
-    from edged.recognition import Recogniser
     from edged.text import printable
 
-    config = load_config(context.obj)
-    recogniser = Recogniser(config, config.context())
-    gallery = Gallery(config.data_dir, create=False)
-    gallery_index = GalleryIndex(gallery, recogniser)
-    gallery_index.refresh()
-    nobody = [] if gallery_index.index.people else [f"Nobody is enrolled in {gallery.path}."]
-    for warning in recogniser.warnings + nobody:
+    engine = Engine(context.obj, create=False)
+    engine.gallery_index.refresh()
+    nobody = [] if engine.gallery_index.index.people else [f"Nobody is enrolled in {engine.gallery.path}."]
+    for warning in engine.recogniser.warnings + nobody:
         logging.getLogger(__name__).warning(warning)
 
     def examine(file: str) -> dict[str, Any]:
         try:
-            found = recogniser.find_faces(load_photo(Path(file)))
+            return {"file": file, "faces": [face.payload() for face in engine.identify(file)], "error": None}
         except UserError as error:
             return {"file": file, "faces": [], "error": str(error)}
-        return {"file": file, "faces": identified(found, gallery_index), "error": None}
 
     failed = False
     for result in parallel_map(examine, (file for given in photos for file in _photos_in(given))):

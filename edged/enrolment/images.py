@@ -16,9 +16,11 @@ from edged.api import (
     Box,
     Face,
     Frame,
+    Identity,
     Pixels,
     Unavailable,
     UserError,
+    Verdict,
     assess,
     load_photo,
 )
@@ -157,13 +159,25 @@ def numbered(faces: list[Face]) -> list[Face]:
     return _from_the_left(first) + _from_the_left([face for face in faces if face not in first])
 
 
-def identified(faces: list[Face], gallery_index: GalleryIndex) -> list[dict[str, Any]]:
-    """The `faces` of `identify --json`, in the order given."""
+class IdentifiedFace(NamedTuple):
+    number: int
+    """As in `numbered`."""
+    box: Box
+    verdict: Verdict
+
+    @property
+    def person(self) -> Identity | None:
+        return self.verdict.person
+
+    def payload(self) -> dict[str, Any]:
+        """One of the `faces` of `identify --json`."""
+        return {"number": self.number, "box": list(map(int, self.box)), **self.verdict.payload()}
+
+
+def identified(faces: list[Face], gallery_index: GalleryIndex) -> list[IdentifiedFace]:
+    """In the order given."""
     numbers = {face: number for number, face in enumerate(numbered(faces), 1)}
-    return [
-        {"number": numbers[face], "box": list(map(int, face.box)), **gallery_index.identify(face).payload()}
-        for face in faces
-    ]
+    return [IdentifiedFace(numbers[face], face.box, gallery_index.identify(face)) for face in faces]
 
 
 def _place(face: Face) -> Place:

@@ -12,7 +12,18 @@ from fastapi.staticfiles import StaticFiles
 from edged.api import UserError
 from edged.services.web.console import Conflict, Console, Overrulable, known_query, permitted, signed_in
 from edged.services.web.guard import Guard
-from edged.services.web.routes import audit, doors, kiosk, people, photos, review, session, status, visits
+from edged.services.web.routes import (
+    audit,
+    doors,
+    identify,
+    kiosk,
+    people,
+    photos,
+    review,
+    session,
+    status,
+    visits,
+)
 from edged.text import printable
 
 STATIC = Path(__file__).with_name("static")
@@ -51,7 +62,7 @@ def build_app(console: Console) -> FastAPI:
     strict = Depends(known_query)
     app.include_router(session.public, prefix="/api", dependencies=[strict])
     app.include_router(kiosk.router, prefix="/api", dependencies=[Depends(signed_in), strict])
-    for module in (status, session, people, photos, doors, visits, review, audit):
+    for module in (status, session, people, photos, identify, doors, visits, review, audit):
         app.include_router(module.router, prefix="/api", dependencies=[Depends(permitted), strict])
 
     @app.get("/api/openapi.json", dependencies=[Depends(permitted), strict])

@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_JSON_BYTES = 64 * 1024
-_UPLOAD = re.compile(r"/api/people/[^/]+/photos")
+_UPLOAD = re.compile(r"/api/identify|/api/people/[^/]+/photos")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:\[\]]+?))\.?(?::\d+)?")
 _ALWAYS = [
     (

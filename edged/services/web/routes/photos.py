@@ -17,7 +17,7 @@ from edged.services.web.live import MAX_SIDE_PX, data_url
 
 router = APIRouter()
 PORTRAIT_PX = 200
-_RAW_BODY: dict[str, Any] = {
+RAW_BODY: dict[str, Any] = {
     "requestBody": {
         "required": True,
         "content": {"image/*": {"schema": {"type": "string", "format": "binary"}}},
@@ -46,7 +46,7 @@ def enrol(
     raise Overrulable(reason, outcome and outcome.refusal)
 
 
-@router.post("/people/{person_id}/photos", openapi_extra=_RAW_BODY)
+@router.post("/people/{person_id}/photos", openapi_extra=RAW_BODY)
 async def upload(
     person_id: str,
     request: Request,
