@@ -3,6 +3,7 @@ blueprint:
   description: >-
     Tells a phone "Ada is at the door" or "Someone unknown is at the door".
     If an unknown visitor is recognised a moment later, the name replaces the first notification.
+    With `snapshots = true` on the node, it shows the visitor's picture.
   domain: automation
   homeassistant:
     min_version: 2024.11.0
@@ -37,6 +38,15 @@ blueprint:
           options:
             - { label: People who are enrolled, value: recognized }
             - { label: Unknown visitors, value: unknown }
+    snapshot:
+      name: Picture
+      description: Needed only if you have changed the id of the camera's visit or snapshot entity.
+      default: ""
+      selector:
+        entity:
+          filter:
+            - integration: mqtt
+              domain: image
     max_age:
       name: Oldest event
       description: After an outage a node sends what it kept. Events older than this stay silent.
@@ -49,6 +59,7 @@ max: 50
 
 variables:
   place: !input place
+  snapshot: !input snapshot
   announce: !input announce
   max_age: !input max_age
 
@@ -70,14 +81,33 @@ conditions:
          and as_timestamp(now()) - as_timestamp(event.time, 0) <= max_age }}
 
 actions:
-  - domain: mobile_app
-    type: notify
-    device_id: !input phone
-    message: >-
-      {% set person = trigger.to_state.attributes.person -%}
-      {{ person.name if person else 'Someone unknown' }} is {{ place }}
-    data:
-      tag: "edged-{{ trigger.to_state.attributes.visit }}"
-      # Otherwise a sleeping Android phone may show it minutes late.
-      ttl: 0
-      priority: high
+  - variables:
+      sentence: >-
+        {% set person = trigger.to_state.attributes.person -%}
+        {{ person.name if person else 'Someone unknown' }} is {{ place }}
+      visit: "edged-{{ trigger.to_state.attributes.visit }}"
+      picture: >-
+        {{ snapshot or trigger.entity_id | regex_replace('^event[.](.*)_visit', 'image.\\1_snapshot') }}
+  - if:
+      # The node sends the picture just before the event. An older one shows somebody else.
+      - condition: template
+        value_template: >-
+          {{ picture.startswith('image.')
+             and as_timestamp(trigger.to_state.last_changed) - as_timestamp(states(picture), 0) < 3 }}
+    then:
+      - domain: mobile_app
+        type: notify
+        device_id: !input phone
+        message: "{{ sentence }}"
+        data:
+          tag: "{{ visit }}"
+          image: "/api/image_proxy/{{ picture }}?event={{ trigger.to_state.attributes.id }}"
+          # Otherwise a sleeping Android phone may show it minutes late.
+          ttl: 0
+          priority: high
+    else:
+      - domain: mobile_app
+        type: notify
+        device_id: !input phone
+        message: "{{ sentence }}"
+        data: { tag: "{{ visit }}", ttl: 0, priority: high }

@@ -35,7 +35,7 @@ from edged.api.stages import (
     Source,
     VisitCosts,
 )
-from edged.api.values import Box, Face, Floats, Frame, Pixels, Template
+from edged.api.values import Body, Box, Face, Floats, Frame, Pixels, Template
 from edged.api.visits import Candidate, FrameResult, Look, TrackedFace, Verdict, VisitUpdate
 from edged.errors import Unavailable, UserError
 from edged.storage.files import replacing
@@ -48,6 +48,7 @@ __all__ = [
     "MAX_PHOTO_BYTES",
     "MAX_PHOTO_PIXELS",
     "UNCLEAR",
+    "Body",
     "Box",
     "Bus",
     "Candidate",

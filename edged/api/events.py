@@ -53,6 +53,10 @@ class Event:
     actor: str | None = None
     """Who made the `request`, as the audit log names them."""
     id: str = field(default_factory=new_id)
+    source_id: str | None = None
+    """What the source calls this visitor, if it follows people itself: the id of Frigate's event."""
+    picture: bytes | None = field(default=None, repr=False)
+    """A JPEG of the visitor, only for a sink that has `wants_pictures`. It is no part of the payload."""
     test: bool = False
     """Nobody is really there, so nothing may be unlocked."""
 
@@ -78,6 +82,8 @@ class Event:
             payload |= {"door": self.door, "reason": self.reason, "expires": expires, "via": self.via}
         if self.actor:
             payload["actor"] = self.actor
+        if self.source_id is not None:
+            payload["source_id"] = self.source_id
         if self.test:
             payload["test"] = True
         return payload

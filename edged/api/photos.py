@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from edged.api.values import Pixels
+from edged.api.visits import VisitUpdate
 from edged.errors import UserError
 
 MAX_PHOTO_BYTES = 100 * 2**20
@@ -52,3 +53,11 @@ def jpeg(bgr: Pixels, max_side_px: int, quality: int = 75) -> bytes:
     if (scale := max_side_px / max(bgr.shape[:2])) < 1:
         bgr = cv2.resize(bgr, None, fx=scale, fy=scale)
     return cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()
+
+
+def snapshot(update: VisitUpdate) -> bytes | None:
+    """A JPEG of the visitor's head and shoulders, if this update announces them."""
+    if update.best is None or all(event.event_type == "left" for event in update.events):
+        return None
+    face = update.best.face
+    return jpeg(face.box.scaled(2.5).cut(face.bgr), 640, 85)

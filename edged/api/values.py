@@ -75,6 +75,16 @@ class Box(NamedTuple):
         return picture[y : y + height, x : x + width]
 
 
+class Body(NamedTuple):
+    """A person whom the source follows. The edges are fractions of the picture, before turning."""
+
+    id: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
 class Frame:
     """One picture from a source.
 
@@ -82,7 +92,7 @@ class Frame:
     nothing happens is never converted to colour.
     """
 
-    __slots__ = ("_bgr", "_luma", "damaged", "index", "monotonic_s")
+    __slots__ = ("_bgr", "_luma", "bodies", "damaged", "index", "monotonic_s")
 
     def __init__(
         self,
@@ -90,11 +100,14 @@ class Frame:
         monotonic_s: float,
         index: int = 0,
         luma: Pixels | None = None,
+        bodies: tuple[Body, ...] = (),
     ) -> None:
         self._bgr = bgr
         self._luma = luma
         self.monotonic_s = monotonic_s
         self.index = index
+        self.bodies = bodies
+        """Everyone who is there, if the source `follows_people`."""
         self.damaged = False
         """A live source sets it if data was lost in this picture or just before it."""
 

@@ -56,46 +56,32 @@ def send_test_event(
         str | None, typer.Option("--camera", metavar="CAMERA", help="Default: the config's first.")
     ] = None,
 ) -> None:
-    """Publish a made-up visit, to try an automation. It moves no door, and the daemon may be running."""
-    from datetime import datetime, timezone
-
-    from edged.api import Box, Event, EventType, Identity, new_id
+    """Send a made-up visit to the broker and every sink. It moves no door, and the daemon may be running."""
+    from edged.api import Unavailable, without_secrets
     from edged.config import load_config
     from edged.registry import suggestion
-    from edged.services.mqtt.connection import guest_connection
-    from edged.services.mqtt.options import Topics, encoded
+    from edged.runtime.made_up import made_up_visit, send_everywhere
+    from edged.services.mqtt.options import encoded
     from edged.text import tidy
 
     config = load_config(context.obj)
-    if config.mqtt is None:
-        raise UserError("the config has no [mqtt] table, so there is no broker to send it to")
     camera = camera or next(iter(config.camera), "camera")
     if camera not in (config.camera or ["camera"]):
         raise UserError(f"no camera named {camera!r}; {suggestion(camera, config.camera)}")
-    # Never a real person's id, so that nothing which trusts an id can mistake this for them.
-    person = None if name is None else Identity("test", tidy(name, "name"))
-    kinds: list[EventType] = ["recognized" if person else "unknown", "left"]
-    topic, visit = Topics(config.node).camera(camera, "event"), new_id()
-    with guest_connection(config.mqtt, config.node) as connection:
-        for kind in kinds:
-            event = Event(
-                event_type=kind,
-                time=datetime.now(timezone.utc),
-                node=config.node,
-                camera=camera,
-                visit=visit,
-                frame=0,
-                person=person,
-                score=None,
-                threshold=None,
-                scores=dict.fromkeys(config.matcher),
-                box=Box(0, 0, 0, 0),
-                test=True,
-            )
-            payload = encoded(event.payload())
-            connection.deliver(topic, payload)
-            print(payload.decode(), flush=True)
-    typer.echo(f"The broker took both events on {topic}.", err=True)
+    events = made_up_visit(config, camera, None if name is None else tidy(name, "name"))
+    for event in events:
+        print(encoded(event.payload()).decode(), flush=True)
+    outcomes = []
+    for destination, error in send_everywhere(config, events):
+        outcomes.append(error is None)
+        why = str(error) if isinstance(error, UserError | Unavailable) else repr(error)
+        said = (
+            f"edged: {destination}: {without_secrets(why)}" if error else f"{destination} took both events."
+        )
+        typer.echo(said, err=True)
+    if not outcomes:
+        typer.echo("The config has no broker and no other sink, so they were only printed.", err=True)
+    raise typer.Exit(int(not all(outcomes)))
 
 
 def bench(

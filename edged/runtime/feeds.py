@@ -192,7 +192,10 @@ class Live(Feed):
             self._heard_s = time.monotonic()
             try:
                 self._read()
-                if not self._options.continuous:
+                if not self._options.continuous:  # It may be long before a picture shows that it is back.
+                    if not self.online and self._wanted():
+                        self.online = True
+                        self._faults.clear(self._part)
                     time.sleep(0.02)
                     continue
                 raise Unavailable("the stream ended")

@@ -4,11 +4,17 @@ import threading
 import time
 from collections import deque
 from collections.abc import Container
+from dataclasses import replace
 
-from edged.api import Event, Service, Sink
+from edged.api import Event, Service, Sink, VisitUpdate
+from edged.api.photos import snapshot
 from edged.health import SHOWN_S, Faults
 
 CAPACITY = 1000
+
+
+def wants_pictures(sink: Sink) -> bool:
+    return bool(getattr(sink, "wants_pictures", False))
 
 
 class SinkQueue(Service):
@@ -18,6 +24,8 @@ class SinkQueue(Service):
         self._recordings = recordings
         self._part, self._sink, self._faults, self._hang_s = f"sink {name}", sink, faults, hang_s
         self._events: deque[Event] = deque()
+        self._pictures: dict[str, bytes] = {}
+        """By event, from an update until its events follow."""
         self._changed = threading.Condition()
         self._sending_since_s: float | None = None
         self._closing = False
@@ -35,8 +43,14 @@ class SinkQueue(Service):
         with self._changed:
             return not self._events and self._sending_since_s is None
 
+    def on_visit(self, update: VisitUpdate) -> None:
+        if wants_pictures(self._sink) and (picture := snapshot(update)):
+            self._pictures[update.events[0].id] = picture
+
     def on_event(self, event: Event) -> None:
         """A recording waits for room, for as long as the sink is getting anywhere."""
+        if picture := self._pictures.pop(event.id, None):
+            event = replace(event, picture=picture)
         patient = event.camera in self._recordings
         with self._changed:
             while patient and len(self._events) >= CAPACITY and not self.stuck and not self._closing:

@@ -76,6 +76,8 @@ class Track:
     """Rises whenever the track may have jumped to another face."""
     doubtful: bool = False
     """Set while this is probably no face: it is then not worth holding."""
+    source_id: str | None = None
+    """The id of the `Body` that it is on."""
 
     @classmethod
     def of(cls, face: Face, now: float) -> "Track":
@@ -125,6 +127,12 @@ class Tracker:
             self._follow(track, frame, needs_face(track), may_rest=track not in largest)
         self._scan(frame)
         self.tracks = [track for track in self.tracks if self._recent(track, now)]
+
+    def resume(self, lost: Track, found: Track) -> None:
+        """Let a track that was dropped take the place of a newer one."""
+        self._attach(lost, found.face, found.detected_s, jumped=True)
+        lost.box, lost.seen_s, lost.moved_s, lost.resting = found.box, found.seen_s, found.moved_s, False
+        self.tracks[self.tracks.index(found)] = lost
 
     def _recent(self, track: Track, now: float) -> bool:
         return now - track.seen_s < self._gone_after_s - 1e-6

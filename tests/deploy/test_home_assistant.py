@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -15,7 +16,12 @@ import cv2
 import pytest
 
 from edged.api import Box, Event, Identity
+from edged.config import load_config
+from edged.engine import Engine
+from edged.runtime import Node
+from edged.runtime.made_up import made_up_visit
 from edged.services.mqtt.options import encoded
+from support.scenes import enrol
 from support.servers import Daemon, Subscriber, free_port, until
 
 PYTHON = os.environ.get("EDGED_HASS_PYTHON")
@@ -35,6 +41,7 @@ port = {port}
 username = "porch"
 password = "secret"
 snapshots = true
+people = true
 """
 
 
@@ -121,6 +128,23 @@ def test_faces_at_the_camera_end_as_sentences_on_the_phone(hass, config, faces, 
         assert daemon.wait() == 0
     until(lambda: len(hass.pushed) >= 2)
     assert hass.messages() == ["Ada is at the door", "Someone unknown is at the door"]
+    for push in hass.pushed:
+        assert push["data"]["image"].startswith("/api/image_proxy/image.porch_front_snapshot?")
+
+
+def test_a_person_has_entities_until_they_are_removed(hass, config, shipped_broker):
+    person_id = enrol(load_config(config), "Ada")
+    sensors = "sensor.porch_ada_last_camera", "sensor.porch_ada_last_seen"
+    with Node(load_config(config)) as node:
+        until(lambda: [hass.state(sensor) for sensor in sensors] == ["unknown"] * 2)
+        (event, _) = made_up_visit(node.config, "front", "Ada")
+        node.bus.event(replace(event, person=Identity(person_id, "Ada"), test=False))
+        until(lambda: hass.state(sensors[0]) == "front" and hass.state(sensors[1]) != "unknown")
+        assert abs(datetime.fromisoformat(hass.state(sensors[1])) - event.time) < timedelta(seconds=1)
+    with Engine(config) as engine:
+        engine.remove(person_id)
+    with Node(load_config(config)):
+        until(lambda: [hass.state(sensor) for sensor in sensors] == [None] * 2)
 
 
 def test_the_phone_hears_of_each_fresh_event_once(hass, config, shipped_broker):
@@ -143,10 +167,10 @@ def test_the_phone_hears_of_each_fresh_event_once(hass, config, shipped_broker):
 
         def send(*events):
             for one in events:
-                node.bus.event("edged/porch/front/event", encoded(one.payload()))
+                node.publish("edged/porch/front/event", encoded(one.payload()))
 
         def go(status):
-            node.bus.event("edged/porch/status", status, retain=True)
+            node.publish("edged/porch/status", status, retain=True)
             until(lambda: (hass.state(VISIT) == "unavailable") == (status == "offline"))
 
         go("online")
@@ -165,3 +189,4 @@ def test_the_phone_hears_of_each_fresh_event_once(hass, config, shipped_broker):
     ]
     first, second, third = (push["data"]["tag"] for push in hass.pushed)
     assert first == second != third
+    assert ["image" in push["data"] for push in hass.pushed] == [False, False, True]

@@ -1,6 +1,6 @@
-"""Home Assistant's device discovery: one device for the node, with entities for each camera and door."""
+"""Home Assistant's device discovery: one device for the node, with its cameras, doors and people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -14,6 +14,10 @@ _PLATFORMS = {
     "occupancy": "binary_sensor",
     "online": "binary_sensor",
     "snapshot": "image",
+}
+_LAST_SEEN = {
+    "camera": {"name": "last camera", "icon": "mdi:cctv"},
+    "time": {"name": "last seen", "device_class": "timestamp"},
 }
 _ON_OFF = {"payload_on": "online", "payload_off": "offline"}
 
@@ -57,10 +61,19 @@ def _camera(topics: Topics, camera: str, snapshots: bool) -> Components:
     }
 
 
+def without_camera(camera: str) -> Components:
+    """Home Assistant deletes an entity that is given with only its platform."""
+    return {f"{camera}_{kind}": {"p": platform} for kind, platform in _PLATFORMS.items()}
+
+
+def without_people(ids: Iterable[str]) -> Components:
+    return {f"person_{person_id}_{key}": {"p": "sensor"} for person_id in ids for key in _LAST_SEEN}
+
+
 def device(
-    node: str, cameras: Iterable[str], doors: Iterable[str], snapshots: bool, gone_cameras: Iterable[str] = ()
+    node: str, cameras: Iterable[str], doors: Iterable[str], snapshots: bool, people: Mapping[str, str]
 ) -> dict[str, Any]:
-    """The discovery payload. Home Assistant deletes an entity that is given with only its platform."""
+    """The discovery payload. `people` has names by id."""
     topics = Topics(node)
     components: Components = {
         "health": _available(topics.status)
@@ -83,10 +96,16 @@ def device(
             "state_topic": topics.door(door),
             "event_types": ["granted", "denied"],
         }
+    for person_id, name in people.items():
+        for key, sensor in _LAST_SEEN.items():
+            components[f"person_{person_id}_{key}"] = sensor | {
+                "p": "sensor",
+                "name": f"{name} {sensor['name']}",
+                "state_topic": topics.person(person_id),
+                "value_template": f"{{{{ value_json.{key} }}}}",
+            }
     for key, entity in components.items():
         entity["unique_id"] = f"edged/{node}/{key}"
-    for camera in gone_cameras:
-        components |= {f"{camera}_{kind}": {"p": platform} for kind, platform in _PLATFORMS.items()}
     release = version("edged")
     return {
         "dev": {"ids": [f"edged_{node}"], "name": node, "mdl": "edged", "sw": release},

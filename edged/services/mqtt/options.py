@@ -38,6 +38,9 @@ class MqttOptions(Options):
     snapshots: bool = Field(
         default=False, description="Publish each visitor's picture, strangers too, on `<camera>/snapshot`."
     )
+    people: bool = Field(
+        default=False, description="Keep each person's last camera and time on the broker, with entities."
+    )
     home_assistant: bool = Field(default=True, description="Announce the node to Home Assistant.")
     discovery_prefix: Annotated[str, Field(pattern=r"^[\w-]+(/[\w-]+)*$")] = Field(
         default="homeassistant", description="Home Assistant's discovery prefix."
@@ -76,6 +79,13 @@ class Topics:
     @property
     def health(self) -> str:
         return f"edged/{self.node}/health"
+
+    @property
+    def people(self) -> str:
+        return f"edged/{self.node}/people"
+
+    def person(self, person_id: str) -> str:
+        return f"edged/{self.node}/person/{person_id}/seen"
 
     def camera(self, camera: str, leaf: str) -> str:
         return f"edged/{self.node}/{camera}/{leaf}"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from edged.api import Event, FrameResult, Message, Service, VisitUpdate, rounded
-from edged.api.photos import jpeg
+from edged.api.photos import snapshot
 from edged.health import Faults
 from edged.services.mqtt import discovery
 from edged.services.mqtt.connection import Connection
@@ -15,8 +15,6 @@ from edged.services.mqtt.options import MqttOptions, Topics, encoded
 from edged.services.mqtt.outbox import Outbox, OutboxSender
 
 log = logging.getLogger(__name__)
-
-_SIDE_PX = 640
 
 
 class Publisher(Service):
@@ -36,7 +34,8 @@ class Publisher(Service):
         self.outbox = Outbox(data_dir / "outbox" / node, options.outbox_events, faults)
         self._sender = OutboxSender(self.outbox, self.bus, name_of, faults)
         self._retained = {self._topics.status: b"online"}
-        self._lock = threading.Lock()
+        self._people: Mapping[str, str] = {}
+        self._lock, self._describing = threading.Lock(), threading.Lock()
 
     def start(self, forget_other_cameras: bool) -> None:
         self._sender.start()
@@ -63,9 +62,7 @@ class Publisher(Service):
 
     def on_visit(self, update: VisitUpdate) -> None:
         """What the owner has opted into. The picture goes first, so that an alert finds it there."""
-        announced = any(event.event_type != "left" for event in update.events)
-        if self._options.snapshots and announced and (best := update.best):
-            picture = jpeg(best.face.box.scaled(2.5).cut(best.face.bgr), _SIDE_PX, 85)
+        if self._options.snapshots and (picture := snapshot(update)):
             self.bus.publish(self._topics.camera(update.camera, "snapshot"), picture)
 
     def on_frame(self, result: FrameResult) -> None:
@@ -110,13 +107,22 @@ class Publisher(Service):
             for topic, payload in self._retained.items():
                 self.bus.publish(topic, payload, qos=1, retain=True)
 
-    def _describe(self, *gone_cameras: str) -> None:
+    def describe_people(self, names: Mapping[str, str], gone: Collection[str]) -> None:
+        """Give entities to these people, by id, and take them from those who are `gone`."""
+        self._people = names
+        if gone:
+            self._describe(discovery.without_people(gone))
+        self._describe()
+
+    def _describe(self, removals: discovery.Components | None = None) -> None:
         if self._options.home_assistant:
             topic = discovery.config_topic(self._options.discovery_prefix, self._node)
-            device = discovery.device(
-                self._node, self._cameras, self._doors, self._options.snapshots, gone_cameras
-            )
-            self.bus.publish(topic, encoded(device), qos=1, retain=True)
+            with self._describing:  # Else an older list, with a removed name, could be the one that stays.
+                device = discovery.device(
+                    self._node, self._cameras, self._doors, self._options.snapshots, self._people
+                )
+                device["cmps"] |= removals or {}
+                self.bus.publish(topic, encoded(device), qos=1, retain=True)
 
     def _on_home_assistant_status(self, message: Message) -> None:
         if message.payload == b"online":
@@ -128,5 +134,5 @@ class Publisher(Service):
         if message.retained and camera not in self._cameras:
             for leaf in ("status", "occupancy"):
                 self.bus.publish(self._topics.camera(camera, leaf), b"", qos=1, retain=True)
-            self._describe(camera)
+            self._describe(discovery.without_camera(camera))
             self._describe()
