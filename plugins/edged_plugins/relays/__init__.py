@@ -1,4 +1,4 @@
-"""Built-in relays."""
+"""What a door can drive: the built-in relays, and the OSDP reader."""
 
 from edged.api import StageOptions, hookimpl, stages_in
 

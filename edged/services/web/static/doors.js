@@ -1,7 +1,7 @@
 // Which groups may use each door, and when.
 import { api, get } from "./api.js";
 import { el } from "./dom.js";
-import { ask, badge, banner, button, card, choice, empty, field, heading, modal, note, plural, redraw } from "./widgets.js";
+import { ask, badge, banner, button, card, choice, empty, field, heading, modal, note, plural, redraw, toast } from "./widgets.js";
 
 const DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
 const OFFICE_HOURS = { days: [0, 1, 2, 3, 4], start: 480, end: 1080 };
@@ -82,7 +82,7 @@ async function kioskLink(door) {
   if (door.has_kiosk_link && !(await ask("Replace the kiosk link?", warning, "Replace it"))) return;
   const link = location.origin + (await api("POST", `/doors/${door.name}/kiosk`)).path;
   const text = el("input", { value: link, readonly: true, onfocus: () => text.select() });
-  const hint = "Open it on the screen at the door. It shows that door's camera and can change nothing. It is shown only this once.";
+  const hint = "Open it on the screen at the door. It shows that door's camera, takes PINs, and can change nothing. It is shown only this once.";
   const open = el("a.button.primary", { href: link, target: "_blank" }, "Open it here");
   const dialog = modal("Kiosk link", field("Link", text, hint), el(".actions", {}, open, button("Close", () => dialog.close())));
   dialog.addEventListener("close", redraw);
@@ -93,13 +93,23 @@ async function learnScene(door) {
   if (await ask("Learn the empty doorway again?", text, "Learn it", () => api("POST", `/doors/${door.name}/scene`))) redraw();
 }
 
+// For whoever stands there, such as a courier. It asks first, since a slip would let them in.
+export function openButton(door) {
+  const text = el("p", {}, "It unlocks for a few seconds, for whoever is there. The log will say that you opened it.");
+  const send = () => api("POST", `/doors/${door.name}/open`, { body: {}, timeoutMs: 10000 });
+  const open = async () => (await ask(`Open door ${door.name}?`, text, "Open it", send)) && toast(`Door ${door.name} was opened.`);
+  return door.opens_on_request && button(`Open door ${door.name}`, open);
+}
+
 function doorCard(door, groups) {
   const facts = [
     badge(`Camera ${door.camera}`),
     door.liveness ? badge("Checks for a live face", "good") : badge("A printed photo opens it", "bad"),
     !door.scene ? badge("A picture that fills the view opens it", "bad") : !door.scene.learned && badge("Has not seen the empty doorway yet", "warn"),
     door.pin && badge("Asks for a PIN", "good"),
-    door.relay !== "gpiod" && badge({ fake: "Trial only: no lock is moved" }[door.relay] ?? (door.relay ? `Relay: ${door.relay}` : "Only sends messages")),
+    door.keypad && badge("Also opens by number and PIN"),
+    door.reader && badge("The building's controller decides"),
+    !door.reader && door.relay !== "gpiod" && badge({ fake: "Trial only: no lock is moved" }[door.relay] ?? (door.relay ? `Relay: ${door.relay}` : "Only sends messages")),
   ];
   return card(
     `Door ${door.name}`,
@@ -107,7 +117,7 @@ function doorCard(door, groups) {
     door.trouble && banner(door.trouble),
     door.scene?.trouble && banner(`Door ${door.name}: ${door.scene.trouble}.`),
     el("ul.rows", {}, door.access.map((rule) => ruleRow(door, rule, groups))),
-    el(".actions", {}, button("Give a group access", () => editAccess(door, null, groups), "primary"), button("Kiosk link", () => kioskLink(door)), door.scene && button("Learn the doorway again", () => learnScene(door))),
+    el(".actions", {}, button("Give a group access", () => editAccess(door, null, groups), "primary"), openButton(door), button("Kiosk link", () => kioskLink(door)), door.scene && button("Learn the doorway again", () => learnScene(door))),
   );
 }
 

@@ -1,67 +1,107 @@
 import { api } from "./api.js";
 import { el, fill, icon, poll } from "./dom.js";
 
-const [picture, sign, text, dots, pad, clock] = ["picture", "sign", "text", "dots", "pad", "clock"].map((id) =>
+const [picture, sign, text, detail, help, dots, pad, keypad, clock] = ["picture", "sign", "text", "detail", "help", "dots", "pad", "keypad", "clock"].map((id) =>
   document.getElementById(id),
 );
+// What is typed at the keypad goes after this long without a key: soonest once the next person could just press OK.
+const [IDLE_MS, IDLE_WITH_PIN_MS] = [20000, 6000];
 const door = new URLSearchParams(location.search).get("door");
 const options = (more) => ({ token: location.hash.slice(1), timeoutMs: 10000, ...more });
-let [frame, challenge, digits, sending] = [null, null, "", false];
+let settings = { keypad: false, words: { out_of_service: "This door is out of service" } };
+let latest = { state: "starting", text: text.textContent };
+let entry = null; // While the keypad is open: { number, until }. The number is null until it has been entered.
+let [frame, digits, sending, answers] = [null, "", false, 0];
 
-function type(value) {
-  digits = value.slice(0, 12);
-  dots.textContent = "●".repeat(digits.length);
+function put(node, value) {
+  if (node.textContent !== (value ?? "")) node.textContent = value ?? "";
+}
+
+function draw() {
+  if (entry && performance.now() > entry.until) [entry, digits] = [null, ""];
+  const { words } = settings;
+  const asking = entry && { state: "pin", text: entry.number ? words.enter_pin : words.enter_number, seconds_left: Math.ceil((entry.until - performance.now()) / 1000) };
+  const screen = asking ?? latest;
+  put(text, screen.text);
+  put(detail, [screen.detail, screen.seconds_left != null && `${screen.seconds_left} s`].filter(Boolean).join(" · "));
+  put(help, screen.help);
+  put(dots, entry && !entry.number ? digits : "●".repeat(digits.length));
+  keypad.hidden = !settings.keypad || screen.state === "pin";
+  if (document.body.dataset.state === screen.state) return;
+  document.body.dataset.state = screen.state;
+  fill(sign, icon({ granted: "yes", offline: "no" }[screen.state] ?? "face"));
 }
 
 function show(screen) {
-  if (screen.challenge !== challenge) type("");
-  challenge = screen.challenge;
-  if (text.textContent !== screen.text) text.textContent = screen.text;
-  if (document.body.dataset.state === screen.state) return;
-  document.body.dataset.state = screen.state;
-  fill(sign, icon({ granted: "yes", denied: "no", offline: "no" }[screen.state] ?? "face"));
-}
-
-function offline(message) {
-  [picture.hidden, frame] = [true, null];
-  show({ state: "offline", text: message, challenge: null });
+  // The camera has recognised someone, which makes a half-typed entry needless or somebody else's.
+  const welcomed = screen.state === "granted" && latest.state !== "granted";
+  if ((screen.challenge ?? null) !== (latest.challenge ?? null) || welcomed) [entry, digits] = [null, ""];
+  latest = screen;
+  draw();
 }
 
 function failed(error) {
-  offline(error.status === 401 ? "Open this door's kiosk link on this screen" : "This door is out of service");
+  [picture.hidden, frame, entry, digits, settings.keypad] = [true, null, null, "", false];
+  const lost = error.status === 401;
+  show({ state: "offline", text: lost ? "Open this door's kiosk link on this screen" : settings.words.out_of_service, help: settings.words.help });
 }
 
-async function press(key) {
-  if (!challenge || sending) return;
-  if (/^\d$/.test(key)) return type(digits + key);
-  if (key === "Backspace" && digits) return type(digits.slice(0, -1));
-  if (!(key === "Enter" ? digits : ["Escape", "Backspace"].includes(key))) return;
-  const body = { challenge, pin: key === "Enter" ? digits : null };
-  type("");
-  sending = true;
-  await api("POST", "/kiosk/pin", options({ body, query: { door } })).then(show, failed);
-  sending = false;
+async function send(path, body) {
+  [entry, digits, sending] = [null, "", true];
+  await api("POST", path, options({ body, query: { door } })).then(show, failed);
+  [sending, answers] = [false, answers + 1];
 }
 
-const LABELS = { Backspace: "Back", Enter: "OK" };
-fill(
-  pad,
-  [..."123456789", "Backspace", "0", "Enter"].map((key) =>
-    el("button", { type: "button", "data-key": key, onclick: () => press(key) }, LABELS[key] ?? key),
-  ),
-);
+function openKeypad(number = null) {
+  [entry, digits] = [{ number, until: performance.now() + IDLE_MS }, ""];
+  draw();
+}
+
+function confirm() {
+  if (!entry) return send("/kiosk/pin", { challenge: latest.challenge, pin: digits });
+  return entry.number ? send("/kiosk/keypad", { number: entry.number, pin: digits }) : openKeypad(digits);
+}
+
+function cancel() {
+  if (!entry) return send("/kiosk/pin", { challenge: latest.challenge, pin: null });
+  [entry, digits] = [null, ""];
+}
+
+function press(key) {
+  draw(); // An entry whose time has run out must not take this key.
+  const digit = /^\d$/.test(key);
+  if (sending) return;
+  if (digit && settings.keypad && !entry && !latest.challenge) openKeypad();
+  if (!entry && !latest.challenge) return;
+  if (digit) digits = (digits + key).slice(0, entry && !entry.number ? 20 : 12);
+  else if (key === "Backspace" && digits) digits = digits.slice(0, -1);
+  else if (key === "Enter" && digits) return confirm();
+  else if (key === "Escape" || key === "Backspace") cancel();
+  if (entry) entry.until = performance.now() + (entry.number && digits ? IDLE_WITH_PIN_MS : IDLE_MS);
+  draw();
+}
+
+const keys = [..."123456789", "Backspace", "0", "Enter"].map((key) => el("button", { type: "button", "data-key": key, onclick: () => press(key) }, key));
+fill(pad, keys);
+keypad.addEventListener("click", () => openKeypad());
 addEventListener("keydown", (event) => {
   if (event.key === "Enter") event.preventDefault(); // or it would also click the last key touched
   press(event.key);
 });
 
 async function refresh() {
-  clock.textContent = new Date().toLocaleTimeString([], { timeStyle: "short" });
-  const { view, ...screen } = await api("GET", "/kiosk", options({ query: { door, after: frame } }));
-  if (!view) return offline("The camera is offline");
-  frame = view.frame;
-  if (view.picture) [picture.src, picture.hidden] = [view.picture, false];
-  show(screen);
+  put(clock, new Date().toLocaleTimeString([], { timeStyle: "short" }));
+  const before = answers;
+  const { view, words, language, keypad: hasKeypad, ...screen } = await api("GET", "/kiosk", options({ query: { door, after: frame } }));
+  settings = { keypad: hasKeypad, words };
+  document.documentElement.lang = language;
+  for (const [node, label] of [[keypad, words.keypad], [keys.at(-3), words.back], [keys.at(-1), words.ok]]) put(node, label);
+  frame = view?.frame;
+  if (!view) picture.hidden = true;
+  else if (view.picture) [picture.src, picture.hidden] = [view.picture, false];
+  if (sending || answers !== before) return; // It may be older than the answer to what was typed.
+  // The keypad works without the camera, so its answers still show.
+  show(view || screen.state !== "idle" ? screen : { state: "offline", text: words.camera_offline, help: words.help });
 }
 
 poll(document.body, 100, refresh, failed);
