@@ -1,7 +1,7 @@
 """`edged door` and `edged audit`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -71,34 +71,58 @@ def audit(
     context: typer.Context,
     csv: Annotated[bool, typer.Option("--csv", help="Print every entry as CSV, for a spreadsheet.")] = False,
     days: Annotated[float | None, typer.Option(min=0, max=36500, help="Only this many days back.")] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="WHEN", help="From a day or a time, or today, yesterday, 3h or 7d.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="WHEN", help="Up to a time, or to a day's end.")
+    ] = None,
+    door: Annotated[str | None, typer.Option("--door", metavar="DOOR", help="Only this door.")] = None,
+    node: Annotated[
+        str | None, typer.Option("--node", metavar="NODE", help="Only this node of a fleet.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=1, max=10**9, help="How many entries, without --csv.")] = 50,
     name: options.OnePerson = None,
     external_id: options.ExternalId = None,
 ) -> None:
-    """Show grants, denials and administrators' changes, newest first."""
+    """Show grants, denials and administrators' changes, newest first, in local time."""
     from contextlib import closing
-    from datetime import timedelta
 
-    from edged.clock import utc_now
     from edged.config import load_config
+    from edged.enrolment.expiry import parse_span
     from edged.errors import UserError
     from edged.gallery import Gallery
+    from edged.registry import suggestion
     from edged.services.audit import AuditLog
+    from edged.spreadsheet import local_time
     from edged.text import printable
 
     config = load_config(context.obj)
     if not config.data_dir.exists():
         raise UserError(f"There is no audit log: {config.data_dir} does not exist.")
-    since = None if days is None else utc_now() - timedelta(days=days)
-    with closing(Gallery(config.data_dir)) as gallery, closing(AuditLog(gallery)) as log:
-        person = options.one_person(gallery, name, external_id)
-        person_id = person.id if person else None
+    filters: dict[str, Any] = {"door": door, "node": node, **parse_span(since, until, days)}
+    with closing(Gallery(config.data_dir)) as gallery, closing(AuditLog(gallery, node=config.node)) as log:
+        # A misspelt name would read as "nobody came".
+        if door is not None and door not in (doors := {*config.door, *(each for each, _ in log.doors())}):
+            raise UserError(printable(f"No door is named {door!r}; {suggestion(door, doors)}"))
+        if node is not None and node not in (nodes := log.nodes()):
+            raise UserError(printable(f"No node named {node!r} is in the log; {suggestion(node, nodes)}"))
+        if person := options.one_person(gallery, name, external_id):
+            filters["person_id"] = person.id
         if csv:
-            sys.stdout.buffer.writelines(piece.encode() for piece in log.csv(since, person_id=person_id))
+            sys.stdout.buffer.writelines(piece.encode() for piece in log.csv(**filters))
             return
-        for e in log.entries(limit, since=since, person_id=person_id):
-            about = (e.person, e.door and f"door {e.door}", e.detail, e.actor and f"by {e.actor}")
-            print(printable(f"{e.time}  {e.kind:7}  {e.what:15}  {'; '.join(filter(None, about))}"))
+        for e in log.entries(limit, **filters):
+            about = (
+                f"{e.person} ({e.external_id})" if e.external_id else e.person,
+                e.door and f"door {e.door}",
+                f"on {e.node}" * (e.node != config.node),
+                e.detail,
+                e.actor and f"by {e.actor}",
+            )
+            print(
+                printable(f"{local_time(e.time)}  {e.kind:7}  {e.what:15}  {'; '.join(filter(None, about))}")
+            )
 
 
 def register(app: typer.Typer) -> None:

@@ -200,7 +200,7 @@ def status(
 
 def restore(context: typer.Context, yes: Yes = False) -> None:
     """On an authority whose gallery came from a backup: recover what happened since, and lead again."""
-    from edged.gallery.person import difference
+    from edged.gallery.person import changed_fields
     from edged.services.fleet import restore as recovery
     from edged.services.fleet.membership import require_authority
 
@@ -224,7 +224,9 @@ def restore(context: typer.Context, yes: Yes = False) -> None:
         for person in added:
             print(f"{person.label}: added from the fleet", flush=True)
         for old, person in changed:
-            print(f"{person.label}: changed to the fleet's record ({difference(old, person)})", flush=True)
+            print(
+                f"{person.label}: changed to the fleet's record ({changed_fields(old, person)})", flush=True
+            )
         for person in kept_out:
             state = "consent stays withdrawn" if person.withdrawn else "stays disabled"
             print(f"{person.label}: {state}, though the fleet had it otherwise", flush=True)

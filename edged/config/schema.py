@@ -30,6 +30,7 @@ from edged.services.history.options import HistoryOptions
 from edged.services.learning import LearningOptions
 from edged.services.metrics import MetricsOptions
 from edged.services.mqtt.options import MqttOptions
+from edged.services.visitors import VisitorOptions
 from edged.services.web.options import WebOptions
 from edged.visits.visit import VisitOptions
 
@@ -61,6 +62,7 @@ class Config(Options):
     liveness: Annotated[LivenessOptions | None, stage_table("liveness")] = None
     door: dict[Name, DoorOptions] = Field(default_factory=dict)
     audit: AuditOptions = Field(default_factory=AuditOptions)
+    visitors: VisitorOptions | None = None
     web: WebOptions | None = None
     fleet: FleetOptions = Field(default_factory=FleetOptions)
 

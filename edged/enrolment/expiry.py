@@ -109,3 +109,18 @@ def parse_when(
         f"{text[:40]!r} is not a clear time; write YYYY-MM-DD, with HH:MM if needed, "
         "or today, yesterday, 3h or 7d"
     )
+
+
+def parse_span(
+    since: str | None, until: str | None, days: float | None = None, zone: tzinfo | None = None
+) -> dict[str, datetime | None]:
+    """The `since` and `until` of a search. `days` is another way to say `since`."""
+    if days is not None and since is not None:
+        raise UserError("give `since` or `days`, not both")
+    start = None if since is None else parse_when(since, False, zone)
+    end = None if until is None else parse_when(until, True, zone)
+    if days is not None:
+        start = utc_now() - timedelta(days=days)
+    if start and end and start >= end:
+        raise UserError("the search ends before it begins")
+    return {"since": start, "until": end}

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from edged.gallery import Person
-from edged.gallery.person import difference
+from edged.gallery.person import changed_fields
 
 Status = Literal["added", "updated", "unchanged", "disabled", "failed"]
 
@@ -28,7 +28,7 @@ class ReportLine(NamedTuple):
 
 
 def line_for(where: str, old: Person | None, new: Person) -> ReportLine:
-    changes = difference(old, new)
+    changes = changed_fields(old, new)
     line = ReportLine(
         where, new.label, "added" if old is None else "updated" if changes else "unchanged", changes
     )

@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from typing import Any, TypedDict
 
 from edged.api import Identity, UserError, timestamp
+from edged.clock import written_day
 from edged.gallery.consent import agrees
 from edged.storage.passwords import SECRET_HASH, check_secret
 from edged.text import fold, tidy
@@ -177,12 +178,56 @@ Check = Callable[[Person, Mapping[str, Any]], None]
 """Raises `UserError` if the person must not be given these details."""
 
 
-def difference(old: Person | None, new: Person) -> str:
-    """The fields that changed, as in "groups, +2 photos". No values, so no name."""
+def _photo_changes(before: Person, new: Person) -> dict[str, str]:
+    photos = {"+": set(new.photos) - set(before.photos), "-": set(before.photos) - set(new.photos)}
+    return {sign: f"{len(keys)} photo{'s' * (len(keys) > 1)}" for sign, keys in photos.items() if keys}
+
+
+def changed_fields(old: Person | None, new: Person) -> str:
+    """As in "groups, +2 photos"."""
     before = old or Person(new.id, new.name)
     parts = [
         key.removesuffix("_hash") for key, value in new.details().items() if value != getattr(before, key)
     ]
-    photos = {"+": set(new.photos) - set(before.photos), "-": set(before.photos) - set(new.photos)}
-    parts += [f"{sign}{len(keys)} photo{'s' * (len(keys) > 1)}" for sign, keys in photos.items() if keys]
-    return ", ".join(parts)
+    return ", ".join(parts + [sign + count for sign, count in _photo_changes(before, new).items()])
+
+
+def _phrases(before: Person, new: Person) -> Iterator[str]:
+    if new.name != before.name:
+        yield "Renamed"
+    if new.withdrawn != before.withdrawn:
+        yield (
+            "Consent withdrawn"
+            if new.withdrawn
+            else "Consent renewed"
+            if new.consent
+            else "Withdrawal removed"
+        )
+    if new.enabled != before.enabled:
+        yield "Resumed" if new.enabled else "Paused"
+    for verb, one, other in (("Put in", new, before), ("Taken out of", before, new)):
+        if groups := [group for group in one.groups if group not in other.groups]:
+            yield f"{verb} {', '.join(groups)}"
+    for day, was, now in (
+        ("First day", before.starts, new.starts),
+        ("Last day", before.expires, new.expires),
+    ):
+        if now != was:
+            was_text, text = (moment and written_day(moment, last=day == "Last day") for moment in (was, now))
+            yield f"{day} {f'set to {text}' if text else 'removed'}" + f" (was {was_text})" * bool(was)
+    private = {"external_id": "Staff number", "card": "Card number", "pin_hash": "PIN"}
+    if new.withdrawn == before.withdrawn:
+        private["consent"] = "Consent note"
+    for key, label in private.items():
+        if (value := getattr(new, key)) != (old := getattr(before, key)):
+            yield f"{label} {'removed' if value is None else 'set' if old is None else 'changed'}"
+    for sign, count in _photo_changes(before, new).items():
+        yield f"{count} {'added' if sign == '+' else 'deleted'}"
+
+
+def difference(old: Person | None, new: Person) -> str:
+    """For the log, as in "Paused; Taken out of staff".
+
+    It gives no name, number or note: the log outlasts the person's erasure.
+    """
+    return "; ".join(_phrases(old or Person(new.id, new.name), new))

@@ -32,6 +32,7 @@ from edged.services.metrics import Metrics
 from edged.services.mqtt.publisher import Publisher
 from edged.services.sinks import SinkQueue
 from edged.services.storage import StorageMonitor
+from edged.services.visitors import Visitors
 from edged.storage.database import Damaged
 from edged.storage.files import exclusive
 from edged.visits.pipeline import CameraPipeline
@@ -266,9 +267,12 @@ class Node:
         )
         if config.metrics:
             self._add("metrics", Metrics(node, config.metrics, self.bus.counts))
-        self.fleet = self._add("fleet sync", Fleet(node, config.fleet, self._link))
+        open_log = self._add("audit", Audit(node, config.audit)).log
+        self.fleet = self._add("fleet sync", Fleet(node, config.fleet, self._link, open_log))
         if config.door or config.web:
-            audit = self._add("audit", Audit(node, config.audit)).log
+            audit = open_log()
+        if config.visitors and not self._trial and all(camera.live for camera in config.camera.values()):
+            self._add("visitors", Visitors(self.gallery, self.faults, config.visitors, self.fleet.stale))
         door_rates = [(door.camera, door.false_match_rate) for door in config.door.values()]
         learning = self._add("learning", Learning(node, config.learning, door_rates))
         if config.door:

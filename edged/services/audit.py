@@ -1,25 +1,25 @@
 """The audit log. It holds ids and never names, so removing a person leaves nothing in it to erase."""
 
-import csv
-import io
 import json
 import math
 import sqlite3
+import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from datetime import datetime, timezone
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from datetime import datetime, timezone, tzinfo
 from functools import cache
 from operator import attrgetter
-from typing import Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
 from edged.api import Event, Options, Service, UserError, rounded, timestamp
 from edged.clock import Retention, utc_now
 from edged.gallery import Gallery
 from edged.parallel import every
 from edged.services.context import NodeContext
+from edged.spreadsheet import BOM, csv_text, local_time
 from edged.storage.database import Database, expect
 
 Kind = Literal["granted", "denied", "unconfirmed", "admin"]
@@ -36,8 +36,64 @@ _SCHEMA = (
     "CREATE UNIQUE INDEX copied_once ON entries (revision, time) WHERE revision IS NOT NULL",
     "CREATE TABLE pruned AS SELECT '' AS before",
 )
-_FREE_TEXT = attrgetter("what", "person", "person_id", "door", "actor", "detail")
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+_FOLLOWERS = (
+    # The follower that made an entry, and its id there. Both are null in this node's own.
+    "ALTER TABLE entries ADD COLUMN node TEXT",
+    "ALTER TABLE entries ADD COLUMN origin INTEGER",
+    "CREATE UNIQUE INDEX taken_once ON entries (node, origin, time) WHERE node IS NOT NULL",
+    "CREATE INDEX by_door ON entries (door, node, time) WHERE door IS NOT NULL",
+    "CREATE TABLE followers (node TEXT PRIMARY KEY, origin INTEGER NOT NULL, time TEXT NOT NULL)",
+)
+_DROP_UNCONFIRMED = "DELETE FROM entries WHERE kind = 'unconfirmed' AND +door = ? AND visit = ? AND node IS ?"
+_CSV_FIELDS = (
+    "kind",
+    "what",
+    "person",
+    "person_id",
+    "door",
+    "actor",
+    "detail",
+    "score",
+    "external_id",
+    "node",
+    "time",
+)
+
+
+class Mark(NamedTuple):
+    """An entry's place in a node's own log. The time tells it from one of the same id in an earlier file."""
+
+    id: int
+    time: str
+
+
+START = Mark(0, "")
+
+
+def _checked_time(text: str) -> str:
+    if not 1970 <= (moment := datetime.fromisoformat(text.replace("Z", "+00:00"))).year < 9999:
+        raise ValueError(text)
+    return timestamp(moment)
+
+
+class Row(NamedTuple):
+    """An entry as a follower sends it."""
+
+    id: Annotated[int, Field(ge=1, lt=2**63)]
+    time: Annotated[str, AfterValidator(_checked_time)]
+    kind: Kind
+    what: str
+    person_id: str | None
+    door: str | None
+    actor: str | None
+    detail: str | None
+    score: Annotated[float, Field(allow_inf_nan=False)] | None
+    visit: str | None
+
+
+@cache
+def _row_checker() -> TypeAdapter[Row]:
+    return TypeAdapter(Row)
 
 
 class Entry(NamedTuple):
@@ -52,16 +108,32 @@ class Entry(NamedTuple):
     detail: str | None
     score: float | None
     visit: str | None
+    node: str
     person: str | None
     """Their name today."""
+    external_id: str | None
+
+    @property
+    def text(self) -> str:
+        """`what` and `detail` as one phrase. The first release's changes only list fields, in lower case."""
+        if self.what == "changed" and self.detail and not self.detail[0].islower():
+            return self.detail
+        return ": ".join(filter(None, (self.what[:1].upper() + self.what[1:], self.detail)))
 
 
 class AuditLog:
     def __init__(
-        self, gallery: Gallery, clock: Callable[[], datetime] = utc_now, *, afresh: bool = False
+        self,
+        gallery: Gallery,
+        clock: Callable[[], datetime] = utc_now,
+        *,
+        node: str = "",
+        afresh: bool = False,
     ) -> None:
-        self.database = self._db = Database(gallery.path.with_name("audit.db"), _SCHEMA, afresh=afresh)
-        self._gallery, self._clock = gallery, clock
+        """`node` is this node's name, which its own entries are shown with."""
+        path = gallery.path.with_name("audit.db")
+        self.database = self._db = Database(path, _SCHEMA, [_FOLLOWERS], afresh=afresh)
+        self._gallery, self._clock, self._node = gallery, clock, node
         self._copied = 0
 
     def _add(self, *rows: tuple[object, ...]) -> None:
@@ -81,10 +153,7 @@ class AuditLog:
         who, when, score = event.person and event.person.id, timestamp(event.time), rounded(event.score)
         kind = event.event_type if confirmed else "unconfirmed"
         with self._db.write() as db:
-            db.execute(
-                "DELETE FROM entries WHERE kind = 'unconfirmed' AND door = ? AND visit = ?",
-                (event.door, event.visit),
-            )
+            db.execute(_DROP_UNCONFIRMED, (event.door, event.visit, None))
             self._add((when, kind, event.reason, who, event.door, actor, detail, score, event.visit, None))
 
     def check_writable(self) -> None:
@@ -95,7 +164,7 @@ class AuditLog:
 
     def change(
         self,
-        actor: str,
+        actor: str | None,
         what: str,
         detail: str = "",
         *,
@@ -134,24 +203,66 @@ class AuditLog:
         before: int | None = None,
         kind: Kind | None = None,
         person_id: str | None = None,
+        door: str | None = None,
+        node: str | None = None,
         since: datetime | None = None,
+        until: datetime | None = None,
     ) -> list[Entry]:
-        """Newest first. `before` is the id of the previous page's last entry."""
+        """Newest first. `before` is the id of the previous page's last entry. `until` is not included."""
         self._copy_changes()
         filters = {
             "(time, id) < (SELECT time, id FROM entries WHERE id = ?)": before,
             "kind = ?": kind,
             "person_id = ?": person_id,
+            "door = ?": door,
+            "coalesce(node, '') = ?": "" if node == self._node else node,
             "time >= ?": since and timestamp(since),
+            "time < ?": until and timestamp(until),
         }
         used = {clause: value for clause, value in filters.items() if value is not None}
         rows = self._db.read(
-            f"SELECT id, {_COLUMNS} FROM entries WHERE {' AND '.join(used) or 1} "
+            f"SELECT id, {_COLUMNS}, coalesce(node, ?) FROM entries WHERE {' AND '.join(used) or 1} "
             "ORDER BY time DESC, id DESC LIMIT ?",
-            (*used.values(), limit),
+            (self._node, *used.values(), limit),
         )
-        names = {person.id: person.name for person in self._gallery.people()}
-        return [Entry._make((*row, row[4] and names.get(row[4], REMOVED))) for row in rows]
+        names = {None: (None, None), **{p.id: (p.name, p.external_id) for p in self._gallery.people()}}
+        return [Entry._make((*row, *names.get(row[4], (REMOVED, None)))) for row in rows]
+
+    def doors(self) -> list[tuple[str, str]]:
+        """Each door that has an entry, and its node."""
+        rows = self._db.read("SELECT DISTINCT door, node FROM entries WHERE door IS NOT NULL")
+        return sorted((door, node or self._node) for door, node in rows)
+
+    def nodes(self) -> list[str]:
+        return [self._node, *(node for (node,) in self._db.read("SELECT node FROM followers"))]
+
+    def holds(self, mark: Mark) -> bool:
+        return bool(self._db.read("SELECT 1 FROM entries WHERE id = ? AND time = ?", mark))
+
+    def own_rows(self, after: Mark, limit: int) -> list[Row]:
+        """What a follower has to tell its authority, in the order written. That has the changes to people."""
+        self._copy_changes()
+        own = "id > ? AND +node IS NULL AND actor IS NOT 'fleet'"
+        query = f"SELECT id, {_COLUMNS} FROM entries WHERE {own} ORDER BY id LIMIT ?"
+        return [Row(*row) for row in self._db.read(query, (after.id, limit))]
+
+    def take(self, node: str, sent: Sequence[Sequence[Any]]) -> Mark:
+        """Store a follower's rows, each once however often it comes. Returns the last that it has sent."""
+        rows = []
+        for values in sent:
+            with suppress(ValidationError):  # One damaged entry must not hold back all later ones.
+                rows.append(_row_checker().validate_python(values[: len(Row._fields)]))
+        if rows:
+            insert = f"INSERT OR IGNORE INTO entries (node, origin, {_COLUMNS}) VALUES ({'?, ' * 10}?)"
+            with self._db.write() as db:
+                [(pruned,)] = db.execute("SELECT before FROM pruned").fetchall()
+                for row in rows:
+                    if row.time >= pruned:
+                        db.execute(_DROP_UNCONFIRMED, (row.door, row.visit, node))
+                        db.execute(insert, (node, *row))
+                db.execute("REPLACE INTO followers VALUES (?, ?, ?)", (node, *rows[-1][:2]))
+        marks = self._db.read("SELECT origin, time FROM followers WHERE node = ?", (node,))
+        return Mark(*marks[0]) if marks else START
 
     def pruned_by_first_release(self) -> bool:
         """That release kept no `retention` table, and pruned only once it had made its `doors.db`."""
@@ -171,18 +282,12 @@ class AuditLog:
             db.execute("UPDATE pruned SET before = ?", (timestamp(oldest),))
         self._gallery.forget_changes(oldest)
 
-    def csv(
-        self, since: datetime | None = None, kind: Kind | None = None, person_id: str | None = None
-    ) -> Iterator[str]:
-        """The log in pieces, newest first, with the byte-order mark by which spreadsheets know UTF-8."""
-        yield "\ufefftime,kind,what,person,person_id,door,actor,detail,score\r\n"
-        before, as_text = None, cache(_as_text)  # Most cells repeat.
-        while page := self.entries(5000, before=before, since=since, kind=kind, person_id=person_id):
-            text = io.StringIO()
-            csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
-                (e.time, e.kind, *map(as_text, _FREE_TEXT(e)), e.score) for e in page
-            )
-            yield text.getvalue()
+    def csv(self, zone: tzinfo | None = None, **filters: Any) -> Iterator[str]:
+        """What `entries` finds with these filters, in pieces. `zone` is the node's by default."""
+        yield BOM + ",".join(("local_time", *_CSV_FIELDS)) + "\r\n"
+        before, cells = None, attrgetter(*_CSV_FIELDS)
+        while page := self.entries(5000, before=before, **filters):
+            yield csv_text((local_time(entry.time, zone), *cells(entry)) for entry in page)
             before = page[-1].id
 
     def close(self) -> None:
@@ -202,35 +307,39 @@ def _retention(db: sqlite3.Connection, keep_s: float) -> Retention | None:
     return None
 
 
-def _as_text(cell: str | None) -> str | None:
-    """Keeps a spreadsheet from running a cell as a formula."""
-    return f"'{cell}" if cell and cell.lstrip().startswith(_FORMULA_STARTS) else cell
-
-
 class AuditOptions(Options):
     keep_days: float = Field(default=90, gt=0, le=36500, description="Days for which entries are kept.")
 
 
 class Audit(Service):
-    """Holds the log open for the doors and the console, and prunes it."""
+    """Holds the log open for the doors, the console and the fleet, and prunes it."""
 
     def __init__(self, node: NodeContext, options: AuditOptions) -> None:
-        self._faults, self._keep_days, self._due_s = node.faults, options.keep_days, -math.inf
-        self.log = AuditLog(node.gallery)
-        with suppress(UserError):  # That release left no other sign that the file has existed.
-            if self.log.pruned_by_first_release():
-                expect(node.data_dir / "doors.db")
-        node.storage.watch(self.log.database)
-        self._prune()
-        self._stop = every(_RETRY_S, self._prune, "audit")
+        self._node, self._keep_days, self._due_s = node, options.keep_days, -math.inf
+        self._log: AuditLog | None = None
+        self._opening, self._undo = threading.Lock(), ExitStack()
 
-    def _prune(self) -> None:
+    def log(self) -> AuditLog:
+        """Opened when it is first wanted, since a running node may join a fleet."""
+        with self._opening:
+            if self._log is None:
+                node = self._node
+                self._log = log = self._undo.enter_context(closing(AuditLog(node.gallery, node=node.name)))
+                with suppress(UserError):  # That release left no other sign that the file has existed.
+                    if log.pruned_by_first_release():
+                        expect(node.data_dir / "doors.db")
+                node.storage.watch(log.database)
+                self._prune(log)
+                self._undo.callback(every(_RETRY_S, lambda: self._prune(log), "audit"))
+            return self._log
+
+    def _prune(self, log: AuditLog) -> None:
         if time.monotonic() >= self._due_s:
-            with self._faults.contained("audit"):
-                self.log.prune(self._keep_days)
+            with self._node.faults.contained("audit"):
+                log.prune(self._keep_days)
                 self._due_s = time.monotonic() + _PRUNE_EVERY_S
-                self._faults.clear("audit")
+                self._node.faults.clear("audit")
 
     def close(self) -> None:
-        self._stop()
-        self.log.close()
+        with self._opening:
+            self._undo.close()

@@ -64,8 +64,8 @@ def test_changes_are_logged_with_their_actor_and_no_name(gallery):
     gallery.update(ada.id, groups=["staff"])
     gallery.remove(ada.id, actor="web:root")
     assert [change[2:] for change in gallery.changes()] == [
-        ("web:admin", "enrolled", ada.id, "+1 photo"),
-        ("web:admin", "changed", ada.id, "name, groups"),
+        ("web:admin", "enrolled", ada.id, "1 photo added"),
+        ("web:admin", "changed", ada.id, "Renamed; Put in staff"),
         ("web:root", "removed", ada.id, ""),
     ]
 

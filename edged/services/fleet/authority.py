@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from edged.api import Message
 from edged.services.fleet.context import FleetContext, Inbox
 from edged.services.fleet.copies import Copies
+from edged.services.fleet.logs import OpenLog, receive
 from edged.services.fleet.messages import Heartbeat, NodeReport, NodeStatus, Ping
 from edged.services.fleet.publisher import ManifestPublisher
 from edged.services.fleet.status import MAX_NODES, FollowerRegistry, described
@@ -16,8 +17,10 @@ _MAX_PING_BYTES = 32_000
 
 
 class Authority:
-    def __init__(self, context: FleetContext, report: Callable[[], NodeReport]) -> None:
-        self._context, self._report = context, report
+    def __init__(
+        self, context: FleetContext, report: Callable[[], NodeReport], log: OpenLog | None = None
+    ) -> None:
+        self._context, self._report, self._log = context, report, log
         self._publisher = ManifestPublisher(context)
         self._copies = Copies(context)
         self._followers = FollowerRegistry(context.gallery)
@@ -64,7 +67,10 @@ class Authority:
             fresh, ticket = self._followers.hear(node, ping.ticket, ping.report, context.clock())
             if fresh:
                 self._publisher.resend(ping.report.wanted)
+        logged = receive(self._log, node, ping.log if fresh else []) if self._log and ping.report else None
         nodes = None if ping.report else self.nodes()
-        heartbeat = Heartbeat(nonce=ping.nonce, head=head, ticket=ticket, counted=fresh, nodes=nodes)
+        heartbeat = Heartbeat(
+            nonce=ping.nonce, head=head, ticket=ticket, counted=fresh, nodes=nodes, logged=logged
+        )
         context.send(context.channel.heartbeat(node), heartbeat.model_dump_json().encode())
         return node if fresh else None

@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from edged.api import UserError, new_id
 from edged.gallery import Gallery
+from edged.services.audit import Mark
 from edged.services.fleet.channel import Unreadable
 from edged.services.fleet.context import FleetContext, Inbox, Reconnection
+from edged.services.fleet.logs import LogSender, OpenLog
 from edged.services.fleet.membership import stored_head
 from edged.services.fleet.messages import Head, Heartbeat, NodeReport, Ping
 from edged.services.fleet.replica import ReplicaSync
@@ -78,8 +80,15 @@ class _Asked(NamedTuple):
 
 
 class Follower:
-    def __init__(self, context: FleetContext, report: Callable[[], NodeReport], freshness: Freshness) -> None:
+    def __init__(
+        self,
+        context: FleetContext,
+        report: Callable[[], NodeReport],
+        freshness: Freshness,
+        log: OpenLog | None = None,
+    ) -> None:
         self._context, self._report, self._freshness = context, report, freshness
+        self._log = LogSender(log) if log else None
         self.replica = ReplicaSync(context, stored_head(context.gallery))
         self._heartbeats = Inbox(context, context.channel.heartbeat(context.node), _OPEN_PINGS)
         self._reconnection = Reconnection(context)
@@ -127,6 +136,8 @@ class Follower:
             return
         self._asked = {nonce: other for nonce, other in self._asked.items() if other.at_s > asked.at_s}
         self._ticket, head = heartbeat.ticket, heartbeat.head
+        if self._log:
+            self._log.hear(heartbeat.logged and Mark(*heartbeat.logged))
         if not heartbeat.counted or head is None:
             self._told = None
         if head is not None:
@@ -149,7 +160,10 @@ class Follower:
         news = (replica.head, len(replica.lacking), replica.wanted, self.trouble)
         # Until it is current, a node asks more often: its doors are waiting.
         pause_s = _SOONEST_S if news != self._told else 2 * _SOONEST_S if self.stale() else self._every_s
-        if self._context.clock() - self._pinged_s >= min(pause_s, self._every_s):
+        since_s = self._context.clock() - self._pinged_s
+        if since_s >= min(pause_s, self._every_s) or (
+            since_s >= _SOONEST_S and self._log and self._log.has_news
+        ):
             self._told = news
             self._ping(self._every_s)
 
@@ -163,5 +177,7 @@ class Follower:
         self._asked = dict(
             [*self._asked.items(), (nonce, _Asked(self._pinged_s, replica.head))][-_OPEN_PINGS:]
         )
-        ping = Ping(nonce=nonce, ticket=self._ticket, report=report)
+        ping = Ping(
+            nonce=nonce, ticket=self._ticket, report=report, log=self._log.batch() if self._log else []
+        )
         context.send(context.channel.ping(context.node), ping.model_dump_json().encode())

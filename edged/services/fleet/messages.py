@@ -142,6 +142,8 @@ class Ping(FleetMessage):
     nonce: Text
     ticket: Text = ""
     report: NodeReport | None = None
+    log: list[list[Any]] = Field(default_factory=list)
+    """Entries of its audit log. They are checked one by one, so that a bad one costs no heartbeat."""
 
 
 class CopyNote(FleetMessage):
@@ -177,3 +179,5 @@ class Heartbeat(FleetMessage):
     """For the node's next ping, and good only once: a replayed report does not count."""
     counted: bool = True
     nodes: list[NodeStatus] | None = None
+    logged: tuple[int, str] | None = None
+    """The id and time of the last entry of the node's log that the authority has stored."""

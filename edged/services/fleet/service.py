@@ -10,6 +10,7 @@ from edged.services.fleet.authority import Authority
 from edged.services.fleet.channel import Channel
 from edged.services.fleet.context import FleetContext
 from edged.services.fleet.follower import Follower, Freshness
+from edged.services.fleet.logs import OpenLog
 from edged.services.fleet.membership import Membership
 from edged.services.fleet.messages import NodeReport, NodeStatus
 from edged.services.fleet.options import FleetOptions
@@ -24,8 +25,10 @@ NO_BROKER = "this node is in a fleet, but its config has no [mqtt] table"
 
 
 class Fleet(Service):
-    def __init__(self, node: NodeContext, options: FleetOptions, link: Connection | None) -> None:
-        self._node, self._options, self._link = node, options, link
+    def __init__(
+        self, node: NodeContext, options: FleetOptions, link: Connection | None, log: OpenLog
+    ) -> None:
+        self._node, self._options, self._link, self._log = node, options, link, log
         self._membership: Membership | None = None
         self._role: Authority | Follower | None = None
         self._freshness: Freshness | None = None
@@ -79,9 +82,9 @@ class Fleet(Service):
                 )
                 self._context = context
                 if membership.role == "authority":
-                    self._role = Authority(context, self._report)
+                    self._role = Authority(context, self._report, self._log)
                 else:
-                    self._role = Follower(context, self._report, self._freshness)
+                    self._role = Follower(context, self._report, self._freshness, self._log)
         self._membership = membership
 
     def _leave(self) -> None:

@@ -1,10 +1,13 @@
 import csv
 import io
+import itertools
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from edged.clock import utc_now
+from edged.enrolment.expiry import parse_expiry, parse_span, parse_start
 from edged.gallery import Gallery
 from edged.services.audit import AuditLog
 
@@ -15,7 +18,7 @@ def test_another_process_s_changes_appear_once(bench, tmp_path):
     other.update(other.add(name="Ada", actor="cli:root").id, groups=["staff"], actor="cli:root")
     for log in (b.audit, b.audit, AuditLog(other)):
         found = [(e.what, e.person, e.actor, e.detail) for e in log.entries()]
-        assert found == [("changed", "Ada", "cli:root", "groups"), ("enrolled", "Ada", "cli:root", "")]
+        assert found == [("changed", "Ada", "cli:root", "Put in staff"), ("enrolled", "Ada", "cli:root", "")]
 
 
 def test_a_removed_persons_name_is_in_no_file_and_their_entries_stay(bench, tmp_path):
@@ -104,3 +107,42 @@ def test_a_lockout_that_began_under_a_wrong_clock_ends_within_a_day(bench):
     b.store.count_wrong_pin(ada, now + timedelta(days=365), attempts=1, first_s=60)
     assert b.store.locked_out(ada, now)
     assert not b.store.locked_out(ada, now + timedelta(hours=25))
+
+
+def test_each_change_says_what_happened_and_gives_no_name_number_or_note(bench):
+    b = bench()
+    ada, last = b.enrol(groups=["staff", "night"]), parse_expiry("2030-06-30")
+    for details, text in [
+        ({"enabled": False}, "Paused"),
+        ({"enabled": True}, "Resumed"),
+        ({"groups": ["night", "vault"]}, "Put in vault; Taken out of staff"),
+        (
+            {"starts": parse_start("2030-06-01"), "expires": last},
+            "First day set to 2030-06-01; Last day set to 2030-06-30",
+        ),
+        ({"expires": None}, "Last day removed (was 2030-06-30)"),
+        (
+            {"name": "Ada King", "external_id": "7", "card": "12"},
+            "Renamed; Staff number set; Card number set",
+        ),
+        ({"consent": "Ada withdrew"}, "Consent withdrawn; Paused"),
+    ]:
+        b.gallery.update(ada.id, **details)
+        assert b.audit.entries(1)[0].text == text
+
+
+def test_the_export_holds_what_is_filtered_in_local_time_with_staff_number_and_node(bench):
+    b = bench()
+    log, berlin = AuditLog(b.gallery, b.clock.now, node="porch"), ZoneInfo("Europe/Berlin")
+    sams = [b.enrol("Sam", external_id=number) for number in ("1", "2")]
+    for hours in (10.9, 11, 34.9, 35):  # Berlin's Tuesday runs from 11 to 35 hours after noon on Monday.
+        b.clock.seconds = hours * 3600
+        for sam, door in itertools.product(sams, ("main", "side")):
+            log.change("web:ada", "lock-out ended", person_id=sam.id, door=door)
+    span = parse_span("2027-01-05", "2027-01-05", zone=berlin)
+    text = "".join(log.csv(berlin, person_id=sams[1].id, door="side", node="porch", **span))
+    rows = csv.DictReader(io.StringIO(text[1:]))
+    assert [(row["local_time"], row["external_id"], row["node"], row["time"][11:16]) for row in rows] == [
+        ("2027-01-05 23:54:00", "2", "porch", "22:54"),
+        ("2027-01-05 00:00:00", "2", "porch", "23:00"),
+    ]

@@ -15,6 +15,8 @@ OFFICE = {"schedule": {"staff": ["daily 08:00-18:00"]}, "timezone": "Europe/Lond
         ({"groups": ["STAFF"]}, "allowed"),
         ({"groups": ["guests"]}, "not allowed"),
         ({"enabled": False}, "disabled"),
+        ({"starts": MONDAY_NOON + timedelta(seconds=1)}, "before first day"),
+        ({"starts": MONDAY_NOON}, "allowed"),
         ({"expires": MONDAY_NOON}, "expired"),
         ({"expires": MONDAY_NOON + timedelta(seconds=1)}, "allowed"),
     ],
@@ -69,7 +71,8 @@ def test_only_time_rules_wait_for_the_clock(bench):
     b.clock.set = False
     timed, owner = b.enrol(), b.enrol("Bob", groups=["staff", "owners"])
     guest = b.enrol("Cy", groups=["owners"], expires=MONDAY_NOON + timedelta(days=1))
-    assert b.visit(timed) == b.visit(guest) == ["clock not synchronised"]
+    starter = b.enrol("Di", groups=["owners"], starts=MONDAY_NOON - timedelta(days=1))
+    assert b.visit(timed) == b.visit(guest) == b.visit(starter) == ["clock not synchronised"]
     assert b.visit(owner) == ["allowed"]
     assert "trust_clock" in b.door.rules.trouble()
     trusting = bench(trust_clock=True, **OFFICE)

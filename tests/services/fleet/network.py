@@ -68,18 +68,19 @@ class Link:
 class SimulatedNode:
     def __init__(self, network, name, gallery):
         self.network, self.name, self.gallery = network, name, gallery
-        self.role, self.boot = None, "first"
+        self.role, self.boot, self.log = None, "first", None
 
     def start(self):
         """Also a restart after a kill: only the gallery lasts."""
         network = self.network
         self.link = network.links[self.name] = Link(network)
         self.context = FleetContext(self.name, self.gallery, self.link, self.channel, network.clock)
+        log = self.log and (lambda: self.log)
         if self.gallery.authority is None:
-            self.role = Authority(self.context, self._report)
+            self.role = Authority(self.context, self._report, log)
         else:
             freshness = Freshness(self.gallery, STALE_AFTER_S, network.clock, network.clock, self.boot)
-            self.role = Follower(self.context, self._report, freshness)
+            self.role = Follower(self.context, self._report, freshness, log)
         return self
 
     def kill(self):

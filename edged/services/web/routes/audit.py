@@ -3,15 +3,16 @@
 import io
 import json
 import zipfile
-from datetime import timedelta
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 
-from edged.clock import utc_now
+from edged.enrolment.expiry import parse_span
 from edged.history import Filter
 from edged.services.audit import Kind
+from edged.services.door.hours import Zone
 from edged.services.history.listing import Listing
 from edged.services.web.console import Admin, Shared
 
@@ -22,33 +23,57 @@ def _saved_as(name: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{name}"'}
 
 
+def _zone(timezone: Zone | None = None) -> ZoneInfo | None:
+    return ZoneInfo(timezone) if timezone else None
+
+
+LocalZone = Annotated[ZoneInfo | None, Depends(_zone)]
+
+
+def _filters(
+    zone: LocalZone,
+    kind: Kind | None = None,
+    person_id: str | None = None,
+    door: str | None = None,
+    node: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    days: Annotated[float | None, Query(gt=0, le=36500)] = None,
+) -> dict[str, Any]:
+    named = {"kind": kind, "person_id": person_id, "door": door, "node": node}
+    return {**named, **parse_span(since, until, days, zone)}
+
+
+Filters = Annotated[dict[str, Any], Depends(_filters)]
+
+
 @router.get("/audit")
 def entries(
     console: Shared,
-    kind: Kind | None = None,
-    person_id: str | None = None,
+    filters: Filters,
     before: Annotated[int | None, Query(ge=0, lt=2**63)] = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> list[dict[str, Any]]:
     """Newest first. For the next page, give the last entry's id as `before`."""
-    return [e._asdict() for e in console.audit.entries(limit, before=before, kind=kind, person_id=person_id)]
+    return [e._asdict() | {"text": e.text} for e in console.audit.entries(limit, before=before, **filters)]
+
+
+@router.get("/audit/doors")
+def doors(console: Shared) -> list[dict[str, str]]:
+    """This node's doors, and every other that has an entry, each with its node."""
+    found = {*console.audit.doors(), *((door, console.node.name) for door in console.doors)}
+    return [{"door": door, "node": node} for door, node in sorted(found)]
 
 
 @router.get("/audit.csv")
-def export(
-    console: Shared,
-    caller: Admin,
-    kind: Kind | None = None,
-    person_id: str | None = None,
-    days: Annotated[float | None, Query(gt=0, le=36500)] = None,
-) -> StreamingResponse:
+def export(console: Shared, caller: Admin, filters: Filters, zone: LocalZone) -> StreamingResponse:
     """The log for a spreadsheet."""
     # What is not an id may be a name, and the log holds none.
-    whose = person_id if person_id and console.node.gallery.get(person_id) else None
+    person = console.node.gallery.get(filters["person_id"] or "")
+    whose = person.id if person else None
     console.audit.change(caller.actor, "exported", "audit log", person_id=whose)
-    pieces = console.audit.csv(utc_now() - timedelta(days=days) if days else None, kind, person_id)
-    name = f"audit-{whose or console.node.name}.csv"
-    return StreamingResponse(pieces, media_type="text/csv", headers=_saved_as(name))
+    headers = _saved_as(f"audit-{whose or console.node.name}.csv")
+    return StreamingResponse(console.audit.csv(zone, **filters), media_type="text/csv", headers=headers)
 
 
 @router.get("/people/{person_id}/export")

@@ -2,12 +2,14 @@
 
 import logging
 import math
+from contextlib import suppress
 from typing import Any
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import Field
 
+from edged.api import UserError
 from edged.services.web.accounts import MAX_PASSWORD_CHARS
 from edged.services.web.console import RECEPTION, Body, Shared, Staff, token_of
 
@@ -31,10 +33,14 @@ async def sign_in(body: SignIn, request: Request, response: Response, console: S
 
     def open_session() -> str:
         accounts = console.accounts
-        if not accounts.users():
+        if not (users := accounts.users()):
             raise HTTPException(401, "There is no account yet. On the node, run: edged web user NAME")
         if (user := accounts.check_password(name, body.password)) is None:
             log.warning("Wrong name or password from %s", address)
+            # A name that is no account's may be a password that was typed in the wrong place.
+            known = next((f"wrong password for {u}" for u in users if u.lower() == name.lower()), None)
+            with suppress(UserError):
+                console.audit.change(None, "sign-in refused", f"{known or 'unknown name'}, from {address}")
             raise HTTPException(401, "Wrong name or password.")
         console.audit.change(f"web:{user}", "signed in", address)
         return accounts.issue("session", user, lasts_s=console.options.session_h * 3600)
