@@ -8,13 +8,18 @@ import pytest
 from tests.services.web.site import PASSWORD
 
 ANYONE = {"POST /api/session"}
-KIOSK = ANYONE | {"GET /api/kiosk", "POST /api/kiosk/pin"}
+KIOSK = ANYONE | {"GET /api/kiosk", "POST /api/kiosk/pin", "POST /api/kiosk/keypad"}
 RECEPTIONIST = KIOSK | {
     "GET /api/session",
     "DELETE /api/session",
     "GET /api/health",
     "GET /api/cameras/{camera}/view",
     "GET /api/people",
+    "GET /api/doors",
+    "POST /api/doors/{name}/open",
+    "GET /api/visits",
+    "GET /api/visits.csv",
+    "GET /api/visits/{visit_id}/picture",
 }
 
 

@@ -20,6 +20,8 @@ const PAGES = {
   audit: ["Log", auditPage],
   health: ["Health", healthPage],
 };
+const RECEPTION = ["live", "visits", "health"];
+const pages = () => Object.keys(PAGES).filter((name) => session.role === "administrator" || RECEPTION.includes(name));
 const app = document.getElementById("app");
 const brand = (text) => el(".brand", {}, el("img", { src: "/static/icon.svg", alt: "" }), el("div", {}, el("b", {}, "edged"), text && el("small", {}, text)));
 const closeDialogs = () => document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
@@ -44,7 +46,7 @@ async function route() {
   if (!session) return;
   const [path, search] = location.hash.slice(2).split("?");
   const [wanted, id] = path.split("/");
-  const name = Object.hasOwn(PAGES, wanted) ? wanted : "live";
+  const name = pages().includes(wanted) ? wanted : "live";
   const page = name === "people" && /^\w+$/.test(id ?? "") ? personPage : PAGES[name][1];
   for (const link of app.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
   document.title = `${PAGES[name][0]} · ${session.node}`;
@@ -59,7 +61,7 @@ async function start() {
   } catch (error) {
     return signIn(error.status !== 401 && error.message);
   }
-  const links = Object.entries(PAGES).map(([name, [title]]) => el("a", { href: `#/${name}` }, icon(name), el("span", {}, title)));
+  const links = pages().map((name) => el("a", { href: `#/${name}` }, icon(name), el("span", {}, PAGES[name][0])));
   const signOut = button("Sign out", () => api("DELETE", "/session").then(() => signIn()), "quiet");
   const [nav, health] = [el("nav", {}, links), links.at(-1)];
   main = el("main");
