@@ -75,6 +75,8 @@ def test_both_nodes_open_whole_and_go_on_as_one_fleet(released, tmp_path):
                 rule = api.get("/doors").json()[0]["access"][1]
                 assert (rule["who"], rule["hours"]) == ("cleaners", ["mon-fri 06:00-08:00"])
             assert node.web.console.accounts.check_password("manager", "correct horse battery")
+            assert node.web.console.accounts.users() == {"manager": "administrator"}
+            until(lambda: node.web.console.audit.entries(node="porch"))
 
             assert stored_head(follower.gallery) == stored_head(node.gallery)
             node.gallery.remove(node.gallery.find("Иван").id)

@@ -288,7 +288,7 @@ def export(
 def import_file(
     context: typer.Context,
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="An export, or a roster in CSV.", allow_dash=True)
+        Path, typer.Argument(metavar="FILE", help="An export, or a roster in .xlsx or CSV.", allow_dash=True)
     ],
     photos: Annotated[
         Path | None, typer.Option(metavar="DIR", exists=True, file_okay=False, help="A roster's photos.")
@@ -299,6 +299,9 @@ def import_file(
     ] = False,
     date_order: Annotated[
         Literal["dmy", "mdy"] | None, typer.Option(help="How to read a roster's 01/02/2027.")
+    ] = None,
+    sheet_name: Annotated[
+        str | None, typer.Option("--sheet", metavar="NAME", help="Which sheet of a workbook.")
     ] = None,
     encoding: Annotated[str | None, typer.Option(help="A roster's encoding, such as cp1251.")] = None,
     force: Annotated[
@@ -327,7 +330,7 @@ def import_file(
             is_export = source.peek(len(transfer.SIGNATURE)).startswith(transfer.SIGNATURE)
             if is_export and (photos or disable_missing):
                 raise UserError("this is an export; --photos and --disable-missing are for rosters")
-            sheet = None if is_export else read_sheet(source, encoding)
+            sheet = None if is_export else read_sheet(source, encoding, sheet_name)
             total = len(sheet.rows) if sheet else transfer.read_header(source)
         except (OSError, UserError) as error:
             raise UserError(printable(f"{file}: {getattr(error, 'strerror', error)}")) from error

@@ -225,6 +225,7 @@ class AuditLog:
             "ORDER BY time DESC, id DESC LIMIT ?",
             (self._node, *used.values(), limit),
         )
+        names: dict[str | None, tuple[str | None, str | None]]
         names = {None: (None, None), **{p.id: (p.name, p.external_id) for p in self._gallery.people()}}
         return [Entry._make((*row, *names.get(row[4], (REMOVED, None)))) for row in rows]
 

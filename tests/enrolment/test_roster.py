@@ -1,10 +1,28 @@
 import io
+from datetime import date
 
+import openpyxl
 import pytest
 
 from edged.api import UserError
 from edged.enrolment.roster import read_sheet
 from edged.gallery import Gallery
+
+
+def workbook(**sheets):
+    """A cell is a value, or a value and its format."""
+    book, file = openpyxl.Workbook(write_only=True), io.BytesIO()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            cells = [openpyxl.cell.WriteOnlyCell(sheet, v[0] if isinstance(v, tuple) else v) for v in row]
+            for cell, given in zip(cells, row, strict=True):
+                if isinstance(given, tuple):
+                    cell.number_format = given[1]
+            sheet.append(cells)
+    book.save(file)
+    return file.getvalue()
+
 
 CLEAN = 'name,id,groups,expires,enabled\nJosé Müller,007,"staff,night",2030-06-30,yes\nBo Li,12,,,no\n'
 SAVED = {
@@ -12,6 +30,24 @@ SAVED = {
     "excel windows": CLEAN.encode("cp1252"),
     "unicode text": "Name\tID\tGroups\tExpires\tEnabled\rJosé Müller\t007\tstaff;night\t30 Jun 2030\tTRUE\r"
     "Bo Li\t12\t\t\tFALSE\r".encode("utf-16"),
+    "long dates": CLEAN.replace("2030-06-30", '"Sunday, June 30, 2030"').encode(),
+    "workbook": workbook(
+        Notes=[["From personnel"]],
+        Staff=[
+            ["Staff list"],
+            [],
+            [None, "Name", "Employee ID", "Groups", "Last day", "Active"],
+            [
+                None,
+                "José Müller",
+                (7, "000"),
+                "staff\nnight",
+                (date(2030, 6, 30), "dddd, mmmm d, yyyy"),
+                True,
+            ],
+            [None, "Bo Li", 12.0, None, None, False],
+        ],
+    ),
     "pasted from a chat": f"```csv\n{CLEAN}-,-,,,\n```\n".encode(),
     "german, with a title and a total": "sep=;\nStaff list;;\n\nEmployee No.;First name;Surname;Group(s);"
     'Valid until;Status;Room\n="007";José;Müller;night|staff;30.06.2030;Active;4\n;;;\n'
@@ -129,7 +165,10 @@ def test_a_face_gains_an_id_or_a_new_name_only_with_its_own_photo(edged):
         (lambda: b"x" * 21 * 2**20, "20 MB"),
         (lambda: b"name\n" + b"A\n" * 100_001, "100,000 rows"),
         (lambda: b"name\n" + b"," * 30_000, "20,000 characters"),
-        (lambda: b"PK\x03\x04", "save the sheet as CSV"),
+        (lambda: b"PK\x03\x04", "not a whole .xlsx"),
+        (lambda: b"\xd0\xcf\x11\xe0", "save the sheet as CSV"),
+        (lambda: workbook(Staff=[["name"], ["Ada"]], Leavers=[["name"], ["Bo"]]), "--sheet"),
+        (lambda: workbook(Staff=[["name"], ["Ada"]])[:-40], "not a whole .xlsx"),
         (lambda: b"Ada,1\n", "no row of headings"),
         (lambda: b"name,id,staff no\nAda,1,2\n", "mean the same"),
         (lambda: b'name,id\n"Ada,1\nBo,2\nCy,3\n', "never closed"),
@@ -232,3 +271,27 @@ def test_a_roster_does_not_bring_back_someone_who_was_erased(edged):
     edged("people", "remove", "--yes", "007")
     edged("enroll", "Ada Lovelace", photo, "--id", "007")
     assert run(edged, roster, *options).status == 0
+
+
+def test_a_workbook_s_lost_digits_and_uncalculated_formulas_change_nobody(edged):
+    run(edged, "name,card,groups\nAda,1,staff\nBo,2,staff\n")
+    before = edged.people()
+    rows = [["name", "card", "groups"], ["Ada", 12345678901234567, "staff"], ["Bo", 2, "=C2"]]
+    ran = run(edged, workbook(Old=[["name"], ["Cy"]], New=rows), "--sheet", "new")
+    assert "power of ten" in ran.out and "#UNCALCULATED!" in ran.out and edged.people() == before
+
+
+def test_a_badge_number_is_the_id_alone_and_the_card_beside_an_id(edged):
+    assert run(edged, "Name,Badge number\nAda,1\nBo,2\n").status == 0
+    assert state(edged, "external_id", "card") == [("Ada", "1", None), ("Bo", "2", None)]
+    assert run(edged, "Name,Employee ID,Badge number\nAda,1,00470\nBo,2,\n").status == 0
+    assert run(edged, "Name,Employee ID,Badge number\nAda,1,470.0\n").out.count("unchanged") == 1
+    assert "already belongs to Ada" in run(edged, "name,id,card\nBo,2,470\n").out
+    assert run(edged, "name,id,card\nBo,2,9\nCy,3,09\n").out.count("same card number") == 2
+    assert state(edged, "external_id", "card") == [("Ada", "1", "00470"), ("Bo", "2", None)]
+
+
+def test_only_a_first_day_that_is_still_to_come_is_stored(edged):
+    ran = run(edged, "name,Start date,End date\nAda,1/3/98,\nBo,13/01/2090,\nCy,2090-01-02,2090-01-01\n")
+    assert "first day is after the last" in ran.out
+    assert edged("people", "list").out == "Ada: 0 photos\nBo: 0 photos; first day 2090-01-13\n"

@@ -1,13 +1,16 @@
-"""From a CSV file, as spreadsheets save it, to rows of named cells."""
+"""From a workbook, or a CSV file as spreadsheets save it, to rows of named cells."""
 
 import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import IO, NamedTuple
 
 from edged.api import UserError
+from edged.enrolment.roster import workbook
+from edged.text import fold
 
 MAX_ROSTER_BYTES = 20 * 2**20
 MAX_ROWS = 100_000
@@ -75,10 +78,10 @@ def records(text: str, delimiter: str) -> Iterator[list[str]]:
         yield [_clean(cell) for cell in record]
 
 
-def _find_header(text: str) -> tuple[str, int, list[str]]:
+def _find_header(text: str, delimiters: str) -> tuple[str, int, list[str]]:
     """The delimiter and row that give the most known headings. Titles may stand above it."""
     found = []
-    for delimiter in ",;\t|":
+    for delimiter in delimiters:
         for number, record in enumerate(islice(records(text[:100_000], delimiter), HEADER_WITHIN_ROWS), 1):
             fields = set(map(_field, record)) - {None}
             if "name" in fields or {"first", "last"} <= fields:
@@ -88,14 +91,19 @@ def _find_header(text: str) -> tuple[str, int, list[str]]:
     return max(found, key=lambda candidate: candidate[0])[1]
 
 
+def _contents(file: IO[bytes]) -> bytes:
+    data = file.read(MAX_ROSTER_BYTES + 1)
+    if len(data) > MAX_ROSTER_BYTES:
+        raise UserError(f"larger than the limit of {MAX_ROSTER_BYTES >> 20} MB for a table")
+    return data
+
+
 def decoded(file: IO[bytes], encoding: str | None) -> tuple[str, list[str]]:
     """A table's text, and notes for the user."""
     from bs4.dammit import UnicodeDammit
 
-    data = file.read(MAX_ROSTER_BYTES + 1)
-    if len(data) > MAX_ROSTER_BYTES:
-        raise UserError(f"larger than the limit of {MAX_ROSTER_BYTES >> 20} MB for a table")
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    data = _contents(file)
+    if data.startswith((workbook.SIGNATURE, b"\xd0\xcf\x11\xe0")):
         raise UserError("this is a workbook or an archive; save the sheet as CSV")
     read = UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"])
     text, used = read.unicode_markup or "", read.original_encoding
@@ -105,12 +113,38 @@ def decoded(file: IO[bytes], encoding: str | None) -> tuple[str, list[str]]:
     return text, [f"Read as {used}, since it is not UTF-8. If names look wrong, give --encoding."] * guessed
 
 
-def read_sheet(file: IO[bytes], encoding: str | None = None) -> Sheet:
-    text, notes = decoded(file, encoding)
+def _lists_people(text: str) -> bool:
+    with suppress(UserError, csv.Error):
+        return bool(_find_header(text, ","))
+    return False
+
+
+def _chosen(sheets: dict[str, str], wanted: str | None) -> str:
+    """Never a guess among several: the other sheet may be last year's, or the leavers."""
+    if wanted is None:
+        names = [name for name, text in sheets.items() if _lists_people(text)]
+    elif not (names := [name for name in sheets if fold(name) == fold(wanted)]):
+        raise UserError(f"no sheet is named '{wanted}'; it has {', '.join(sheets)}")
+    if len(names) > 1:
+        raise UserError(f"the sheets {' and '.join(names)} each list people; say which with --sheet NAME")
+    return sheets[names[0]] if names else ""
+
+
+def read_sheet(file: IO[bytes], encoding: str | None = None, sheet: str | None = None) -> Sheet:
+    """`sheet` names one of a workbook's."""
+    data = _contents(file)
+    if data.startswith(workbook.SIGNATURE):
+        return _read(_chosen(workbook.visible_sheets(data), sheet), [], ",")
+    if sheet is not None:
+        raise UserError("--sheet is for an .xlsx workbook, and this is not one")
+    return _read(*decoded(io.BytesIO(data), encoding), ",;\t|")
+
+
+def _read(text: str, notes: list[str], delimiters: str) -> Sheet:
     if any(len(line) > MAX_LINE_CHARS for line in io.StringIO(text, newline=None)):
         raise UserError(f"a line is longer than the limit of {MAX_LINE_CHARS:,} characters")
     try:
-        delimiter, header_row, headings = _find_header(text)
+        delimiter, header_row, headings = _find_header(text, delimiters)
         fields = _fields(headings)
         if twice := [
             heading for heading, f in zip(headings, fields, strict=True) if f and fields.count(f) > 1
@@ -120,6 +154,8 @@ def read_sheet(file: IO[bytes], encoding: str | None = None) -> Sheet:
             heading for heading, field in zip(headings, fields, strict=True) if heading and not field
         ]:
             notes.append(f"Ignored columns: {', '.join(ignored)}.")
+        if "card" not in fields and "badge" in map(_field, headings):
+            notes.append("The badge number is taken as the id. For a card number, name the column `card`.")
         body = islice(enumerate(records(text, delimiter), 1), header_row, None)
         found = (_row(number, record, fields, delimiter) for number, record in body)
         rows = list(islice(filter(None, found), MAX_ROWS + 1))

@@ -50,7 +50,8 @@ class LogSender:
         return self._sent in (None, self._stored) and bool(self._unsent(1))
 
     def batch(self) -> list[Any]:
-        rows, size = [], 0
+        rows: list[Any] = []
+        size = 0
         for row in self._unsent(_MAX_BATCH_ROWS):
             short = [value[:_MAX_TEXT_CHARS] if isinstance(value, str) else value for value in row]
             if (size := size + len(json.dumps(short, ensure_ascii=False).encode())) > MAX_BATCH_BYTES:

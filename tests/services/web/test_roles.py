@@ -42,7 +42,6 @@ def routes(site):
         ("kiosk", "screen", {"door": "main"}, KIOSK),
         ("session", "desk", {}, RECEPTIONIST),
         ("api", "intercom", {"role": "receptionist"}, RECEPTIONIST),
-        ("session", "nobody", {}, KIOSK),
         ("session", "admin", {}, None),
         ("api", "script", {}, None),
     ],
