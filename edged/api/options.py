@@ -102,7 +102,7 @@ class SourceOptions(StageOptions):
     live: ClassVar[bool] = True
     """False for recordings: no frame is dropped, and time is the recording's own."""
     continuous: ClassVar[bool] = True
-    """False where single pictures arrive now and then: silence is no fault, and each is a whole visit."""
+    """False where single pictures arrive now and then: silence is no fault, and a burst is one visit."""
 
     url: str = Field(min_length=1, repr=False, description="Where the frames come from.")
     aspect: Aspect | None = Field(
@@ -122,6 +122,12 @@ class SourceOptions(StageOptions):
         default=15,
         ge=0,
         description="A live camera that repeats its picture for this long is reopened; 0 never.",
+    )
+    burst_s: float = Field(
+        default=5,
+        ge=0,
+        le=600,
+        description="Single pictures of one face that come within this time of each other are one visit.",
     )
 
     @classmethod

@@ -18,7 +18,8 @@ class Source(Protocol):
     def frames(self) -> Generator[Frame, None, None]:
         """Open the source and yield its frames; closing the generator closes it.
 
-        A live source raises `Unavailable` when it fails, and is then asked again.
+        A live source raises `Unavailable` when it fails, and is then asked again. While it is connected but
+        has to wait for a picture, it may give the reason in an attribute `waiting`, and is then not reopened.
         """
 
 

@@ -5,13 +5,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from edged.api import Frame, FrameResult, SourceOptions
+from edged.api import Frame, FrameResult, SourceOptions, VisitUpdate
 from edged.health import SHOWN_S, CameraHealth, Faults
 from edged.runtime.bus import EventBus
 from edged.runtime.feeds import Feed
 from edged.visits.pipeline import CameraPipeline
 
 _IDLE_S = 0.25
+BRIDGED_S = 2.0
+"""A camera that is back this soon, as after one dropped connection, keeps its visits."""
 _MOST_STUCK_THREADS = 3
 CROWD = 32
 CROWDED = (
@@ -84,14 +86,24 @@ class Camera:
         return threading.current_thread() is self._thread
 
     def _work(self) -> None:
-        outages = self.feed.outages
+        outages, taken_s = self.feed.outages, time.monotonic()
         while self._wanted() and not self.feed.ended:
             frame = self.feed.take(_IDLE_S)
+            now, pipeline = time.monotonic(), self._pipeline
             if outages != self.feed.outages:
-                outages = self.feed.outages
-                self._end_visits()
+                if pipeline is None:
+                    outages = self.feed.outages
+                elif now - taken_s >= BRIDGED_S:
+                    outages, self.newest = self.feed.outages, None
+                    self._publish(pipeline.close())
+                elif frame is not None:
+                    outages = self.feed.outages
+                    pipeline.interrupt()
             if frame is not None:
                 self._step(frame)
+                taken_s = now
+            elif pipeline and not self.options.continuous:
+                self._publish(pipeline.wait(now))
             self.progress_s = time.monotonic()
         if self._wanted():
             self._end_visits()
@@ -105,7 +117,8 @@ class Camera:
             if self._wanted():
                 self._pipeline = pipeline
             result = pipeline.step(frame) if self.options.continuous else pipeline.still(frame)
-            if self._wanted():
+            repeated = self.newest and self.newest.frame is result.frame and result.frame is not frame
+            if self._wanted() and not repeated:
                 self.newest = result
                 if len(result.faces) >= CROWD and self.options.continuous:
                     self._faults.report(self._view_part, CROWDED, for_s=SHOWN_S)
@@ -121,7 +134,10 @@ class Camera:
     def _end_visits(self) -> None:
         """The next frame gets a new pipeline, since a fault may have left this one half-way."""
         pipeline, self._pipeline, self.newest = self._pipeline, None, None
-        for update in pipeline.close() if pipeline else ():
+        self._publish(pipeline.close() if pipeline else [])
+
+    def _publish(self, updates: list[VisitUpdate]) -> None:
+        for update in updates:
             self._bus.update(update)
 
 

@@ -21,6 +21,7 @@ from edged.registry import suggestion
 from edged.runtime.feeds import Live
 from edged.services.mqtt.connection import guest_connection
 from edged.storage.sockets import LocalServer, connect
+from edged.tracking.lamp import LitFrames
 from edged.tracking.region import RegionOfInterest
 
 log = logging.getLogger(__name__)
@@ -107,4 +108,4 @@ def camera_frames(config: Config, camera: str) -> Generator[Frame, None, None]:
         raise UserError(f"no camera named {camera!r}; {suggestion(camera, config.camera)}")
     view = RegionOfInterest(options)
     with closing(_unrotated(config, camera, options)) as frames:
-        yield from map(view.rotated, frames)
+        yield from map(view.rotated, filter(LitFrames().keeps, frames) if options.continuous else frames)

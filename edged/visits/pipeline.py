@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from datetime import datetime, timezone
 
 from edged.api import (
@@ -16,12 +17,16 @@ from edged.api import (
     SourceOptions,
     TrackedFace,
     VisitUpdate,
+    assess,
 )
 from edged.api.quality import view_score
 from edged.api.visits import UpdateKind
 from edged.recognition import Index, Recogniser
+from edged.tracking.lamp import LitFrames
+from edged.tracking.portraits import Owner, Portraits
 from edged.tracking.region import RegionOfInterest
 from edged.tracking.tracker import Track, Tracker
+from edged.visits.burst import MOST_OPEN, Burst
 from edged.visits.visit import CLEAR_LOOKS, Visit, VisitOptions
 
 MOST_LOOKS = 16
@@ -49,19 +54,28 @@ class CameraPipeline:
         self._detector = recogniser.detector()
         self._region = RegionOfInterest(source)
         self._tracker = Tracker(self._detector, source, self._region, visits.left_after_s)
+        self._lit, self._portraits = LitFrames(), Portraits()
+        self._burst, self._burst_s = Burst(recogniser), source.burst_s
+        self._last: FrameResult | None = None
         self._visits: dict[Track, Visit] = {}
         self._updates: list[VisitUpdate] = []
         """Not yet handed out. If a step fails half-way, `close` hands them out."""
         self._frame_index = 0
 
     def step(self, frame: Frame) -> FrameResult:
+        """For a frame that an infrared lamp left dark, the result repeats the last frame and its faces."""
+        if not self._lit.keeps(frame) and self._last:
+            return replace(self._last, updates=[])
         frame = self._region.rotated(frame)
         now, self._frame_index = frame.monotonic_s, frame.index
         self._tracker.update(frame, self._due(self._tracker.tracks, now).__contains__)
-        self._end([track for track in self._visits if track not in self._tracker.tracks])
+        owners = {track: Owner(visit.id, visit.person is not None) for track, visit in self._visits.items()}
+        self._portraits.update(frame, self._tracker.tracks, owners)
+        tracks = [track for track in self._tracker.tracks if track not in self._portraits.shown]
+        self._end([track for track in self._visits if track not in tracks])
         faces = []
-        due = self._due([track for track in self._tracker.tracks if track.detected_s == now], now)
-        for track in self._tracker.tracks:
+        due = self._due([track for track in tracks if track.detected_s == now], now)
+        for track in tracks:
             visit = self._visits.get(track) or self._begin(track)
             if track in due:
                 visit.best_view_score = max(visit.best_view_score, view_score(track.face))
@@ -69,27 +83,60 @@ class CameraPipeline:
             if visit.real or visit.refusal != UNCLEAR:
                 person = visit.person if visit.sure(track.tracklet) else None
                 faces.append(TrackedFace(visit.id, track.box, person, visit.verdict.score, visit.refusal))
-        return FrameResult(self._camera, frame, self._take(), faces)
+        self._last = FrameResult(self._camera, frame, self._take(), faces)
+        return self._last
 
     def still(self, frame: Frame) -> FrameResult:
-        """A picture on its own, as from a doorbell: each face is a whole visit of one look."""
-        frame = self._region.rotated(frame)
-        self._frame_index, faces = frame.index, []
+        """A picture on its own, as from a doorbell. Its visits stay open for the rest of a burst."""
+        frame, now = self._region.rotated(frame), frame.monotonic_s
+        self._expire(now)
+        self._frame_index, faces, earlier = frame.index, [], dict(self._visits)
         for found in filter(self._region.admits, self._detector.survey(frame.bgr)):
             face = self._detector.refine(found)
-            track = Track.of(face, frame.monotonic_s)
-            self._begin(track, clear_looks=1, single_picture=True)
-            visit = self._look(track, face, frame.monotonic_s)
-            self._end([track])
+            track = self._continued(face, earlier) or Track.of(face, now)
+            track.face, track.box, track.seen_s = face, face.box, now
+            if not earlier.pop(track, None):
+                self._begin(track, clear_looks=1)
+            visit = self._look(track, face, now)
+            self._burst.add(track, face)
             if visit.real:
-                faces.append(
-                    TrackedFace(visit.id, face.box, visit.person, visit.verdict.score, visit.refusal)
-                )
+                person = visit.person if visit.sure(track.tracklet) else None
+                faces.append(TrackedFace(visit.id, face.box, person, visit.verdict.score, visit.refusal))
+            else:
+                self._end([track])
+        self._end(sorted(self._visits, key=lambda track: (track.seen_s, track.box.area))[:-MOST_OPEN])
+        self._expire(now)
         return FrameResult(self._camera, frame, self._take(), faces)
+
+    def wait(self, now: float) -> list[VisitUpdate]:
+        """What time alone does to the visits of single pictures."""
+        self._expire(now)
+        return self._take()
+
+    def interrupt(self) -> None:
+        """Frames were lost, so each track may now be on another face."""
+        for track in self._tracker.tracks:
+            track.tracklet += 1
+
+    def _continued(self, face: Face, visits: dict[Track, Visit]) -> Track | None:
+        if not visits or assess(face).refusal == UNCLEAR:
+            return None
+        with self._index() as index:
+            return self._burst.track_of(face, self._recogniser.identify(face, index).person, visits)
+
+    def _expire(self, now: float) -> None:
+        for track in self._burst.tracks:
+            if now - track.seen_s >= self._burst_s:
+                self._end([track])
+            elif now - track.detected_s >= self._options.unknown_after_s:  # detected: its first picture
+                visit = self._visits[track]
+                if caused := visit.overdue():
+                    self._update("look", visit, track.box, caused)
 
     def close(self) -> list[VisitUpdate]:
         """End every open visit. The pipeline can then take frames again."""
         self._tracker.reset()
+        self._last = None
         self._end(list(self._visits))
         return self._take()
 
@@ -109,6 +156,8 @@ class CameraPipeline:
         return set(sorted(wanting, key=rank)[:MOST_LOOKS])
 
     def _wants_look(self, track: Track, now: float) -> bool:
+        if track in self._portraits.shown:
+            return False
         visit = self._visits.get(track)
         return visit is None or visit.wants_look(track.face, now, track.tracklet, self._full_rate(visit.id))
 
@@ -134,6 +183,7 @@ class CameraPipeline:
 
     def _end(self, tracks: list[Track]) -> None:
         for track in tracks:
+            self._burst.forget(track)
             if visit := self._visits.pop(track, None):  # A hung thread may wake while another closes.
                 self._update("ended", visit, track.box, visit.end())
 

@@ -134,6 +134,10 @@ class Visit:
         self._last_usable_s = now
         return self._unknown() if self._usable_s >= self._options.unknown_after_s else []
 
+    def overdue(self) -> list[EventType]:
+        """The events of a visit that has had its time for a name, though no more looks may come."""
+        return self._unknown() if self.real and not self.person else []
+
     def end(self) -> list[EventType]:
         if not self.real:
             return []

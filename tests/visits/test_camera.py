@@ -163,9 +163,9 @@ def test_dark_and_flashing_frames_give_no_wrong_name(player, faces):
     assert told(player.play(clip(flashes * 2))) == STRANGER
 
 
-def test_a_single_picture_is_a_whole_visit_for_each_face(player, faces):
+def test_without_bursts_a_single_picture_is_a_whole_visit_for_each_face(player, faces):
     both = faces.frame("s40", 2, centre=(450, 240), scene=faces.frame("s5", 4, centre=(180, 240)))
-    events = player.pipeline().still(Frame(both, 0)).events
+    events = player.pipeline(burst_s=0).still(Frame(both, 0)).events
     assert told(sorted(events, key=lambda event: event.box.x)) == KNOWN + STRANGER
 
 

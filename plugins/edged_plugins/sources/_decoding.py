@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from functools import partial
 from typing import Any, cast
 
@@ -37,10 +36,10 @@ class Converter:
         picture: av.VideoFrame,
         monotonic_s: float,
         index: int,
-        pixel_aspect: Fraction | None,
+        pixel_aspect: float,
         quarter_turns: int = 0,
     ) -> Frame:
-        """`pixel_aspect` is a pixel's width over its height. `quarter_turns` are anticlockwise."""
+        """`pixel_aspect` is a pixel's width over its height, or 0. `quarter_turns` are anticlockwise."""
         luma: Pixels | None = None
         if picture.format.name in _LUMA_FIRST:
             plane = picture.planes[0]
@@ -48,9 +47,9 @@ class Converter:
             luma = samples.reshape(-1, plane.line_size)[:, : picture.width]
             luma = np.rot90(luma, quarter_turns) if quarter_turns else luma
         frame = Frame(partial(self._bgr, picture, quarter_turns), monotonic_s, index, luma)
-        if not pixel_aspect or pixel_aspect == 1 or not 1 / _MOST_STRETCH <= pixel_aspect <= _MOST_STRETCH:
+        if pixel_aspect == 1 or not 1 / _MOST_STRETCH <= pixel_aspect <= _MOST_STRETCH:
             return frame
-        aspect = float(pixel_aspect * picture.width / picture.height)
+        aspect = pixel_aspect * picture.width / picture.height
         return frame.with_aspect(1 / aspect if quarter_turns % 2 else aspect)
 
     def _bgr(self, picture: av.VideoFrame, quarter_turns: int) -> Pixels:
@@ -80,9 +79,9 @@ class Decoder:
         self._set_up(self._large)
 
     @property
-    def pixel_aspect(self) -> Fraction | None:
+    def pixel_aspect(self) -> float:
         """The container's flag overrules the video's own, which may come or change at any key frame."""
-        return self._container_aspect or self.codec.sample_aspect_ratio
+        return float(self._container_aspect or self.codec.sample_aspect_ratio or 0)
 
     @property
     def _large(self) -> bool:

@@ -78,7 +78,7 @@ class JpegDecoder:
                 boundary = _BOUNDARY.search(jpeg, max(0, len(jpeg) - 500))
                 return Frame(load_picture(jpeg[: boundary.start()] if boundary else jpeg), now, index)
             for picture in self._codec.decode(av.Packet(jpeg)):
-                return self._converter.frame(picture, now, index, self._codec.sample_aspect_ratio)
+                return self._converter.frame(picture, now, index, float(self._codec.sample_aspect_ratio or 0))
         return None
 
 

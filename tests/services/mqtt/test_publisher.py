@@ -133,7 +133,9 @@ def test_an_outage_keeps_camera_events_but_no_name_and_no_door_event(tmp_path, b
 
 
 def test_pictures_on_a_topic_are_visits_and_bad_ones_cost_nothing(tmp_path, broker, subscriber, caplog):
-    config = configured(tmp_path, camera={"bell": {"url": "mqtt:bell/+/image"}}, mqtt=broker.options)
+    config = configured(
+        tmp_path, camera={"bell": {"url": "mqtt:bell/+/image", "burst_s": 0.5}}, mqtt=broker.options
+    )
     for name in ("Ada", "Ben"):
         enrol(config, name)
     subscriber.publish("bell/1/image", jpeg(view("Ben")), retain=True)
