@@ -15,9 +15,12 @@ from edged.gallery.store import LEARNING
 from edged.recognition.recogniser import SUPPORT
 
 MAX_LEARNED = 5
-LEARNING_RATE = 1e-5
-"""The false match rate at which a look must be named to be learned. A wrong name is over with its visit,
-but a wrong photo would name that stranger at every later one. `benchmarks.learning` shows what it costs."""
+LEARNING_RATE = 3e-5
+"""The false match rate at which a look must be named to be learned: a wrong name is over with its visit, but
+a wrong photo would name that stranger at every later one. At 1e-4 the closest two of LFW's odd-numbered
+people would be learned, and at 1e-5 most of NUAA's misses would stay."""
+BEYOND_DOUBT = 1.5
+"""A look that passes by less than this must also be like the photos that were learned before."""
 PIN_SCORE = 3.0
 """What a face must still reach when a PIN has shown who it is, since a PIN can be lent."""
 NEAR_COPY = 0.95
@@ -49,12 +52,26 @@ class Learner:
         """Whether the enrolled photos say clearly that this look, taken alone, is that person's.
 
         Neither the visit's name nor its other looks count: the track may have passed to another face.
+        Learned photos can only speak against it: a look-alike resembles one photo, and seldom them all.
         """
         verdict = self._recogniser.identify(face, self._gallery_index.enrolled)
         if verdict.refusal or verdict.veto or verdict.score is None or verdict.threshold is None:
             return False
         needed = PIN_SCORE if by_pin else verdict.threshold + self._margin
-        return verdict.candidates[0].identity.id == person_id and verdict.score >= needed
+        if verdict.candidates[0].identity.id != person_id or verdict.score < needed:
+            return False
+        if verdict.score >= needed + BEYOND_DOUBT:
+            return True
+        keys = [entry.key for entry in self._gallery.learned(person_id)]
+        return not keys or bool(self._scores(face, keys).max() >= needed)
+
+    def _scores(self, face: Face, keys: Sequence[str]) -> Floats:
+        """Against each of these photos."""
+        load = self._gallery_index.load
+        each = self._recogniser.index_of(
+            {key: [key] for key in keys}, lambda stage, key: load(stage, [key])[0]
+        )
+        return self._recogniser.scores(face, each).fused
 
     def learn(
         self, person_id: str, faces: Sequence[Face], camera: str, visit: str, by_pin: bool = False
@@ -88,11 +105,7 @@ class Learner:
 
     def _vouchers(self, face: Face, person: Person) -> tuple[str, ...]:
         """The enrolled photos that this face resembles. There may be none, after a removal a moment ago."""
-        if not person.photos:
-            return ()
-        load = self._gallery_index.load
-        each = self._recogniser.index_of({key: [key] for key in person.photos}, lambda s, k: load(s, [k])[0])
-        scores = self._recogniser.scores(face, each).fused
+        scores = self._scores(face, person.photos) if person.photos else ()
         return tuple(key for key, score in zip(person.photos, scores, strict=True) if score >= SUPPORT)
 
     def recheck(self) -> None:
