@@ -77,7 +77,7 @@ def date_order(cells: Iterable[str]) -> DateOrder | None:
     """Whether days or months come first, if the column's own dates settle it."""
     orders: set[DateOrder] = set()
     for cell in cells:
-        if found := re.match(r"(\d\d?)([/.-]) ?(\d\d?)\2 ?\d\d", cell):
+        if found := re.match(r"\D*(\d\d?)([/.-]) ?(\d\d?)\2 ?\d\d", cell):
             if int(found[3]) > 12:
                 orders.add("mdy")
             elif int(found[1]) > 12 or found[2] == ".":
