@@ -96,7 +96,7 @@ class CameraPipeline:
             track = self._continued(face, earlier) or Track.of(face, now)
             track.face, track.box, track.seen_s = face, face.box, now
             if not earlier.pop(track, None):
-                self._begin(track, clear_looks=1)
+                self._begin(track, clear_looks=1, single_picture=True)
             visit = self._look(track, face, now)
             self._burst.add(track, face)
             if visit.real:
