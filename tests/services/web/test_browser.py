@@ -1,5 +1,6 @@
 """The console and the kiosk, in real Chromium."""
 
+import csv
 import re
 import shutil
 
@@ -45,8 +46,8 @@ def go(page, name):
     page.get_by_role("navigation").get_by_role("link", name=name).click()
 
 
-def sign_in(page, password=PASSWORD):
-    page.get_by_label("Name").fill("admin")
+def sign_in(page, password=PASSWORD, name="admin"):
+    page.get_by_label("Name").fill(name)
     page.get_by_label("Password").fill(password)
     press(page, "Sign in")
 
@@ -269,3 +270,38 @@ def test_digits_left_on_the_pad_go_with_their_owner(start, open_page):
     expect(kiosk.get_by_role("status")).to_have_text("Enter your PIN")
     expect(kiosk.locator("#dots")).to_have_text("")
     assert [event.reason for event in site.events if event.door and event.person] == ["PIN not entered"]
+
+
+def test_a_receptionist_opens_the_door_and_an_administrator_finds_it_in_the_log(start, open_page):
+    site = start()
+    site.console.accounts.set_password("desk", PASSWORD, "receptionist")
+    sam = [site.api.post("/people", json={"name": "Sam", "external_id": n}).json()["id"] for n in "12"][1]
+    page = open_page(f"{site.url}/#/people", 800, 600, timezone_id="Asia/Tokyo")
+    sign_in(page, name="desk")
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Live", "Visits", "Health"])
+    press(page, "Open door main")
+    press(page, "Open it")
+    expect(page.get_by_text("Door main was opened.")).to_be_visible()
+    go(page, "Visits")
+    expect(page.get_by_label("Camera").or_(page.get_by_label("From")).first).to_be_visible()
+    press(page, "Sign out")
+    sign_in(page)
+    go(page, "People")
+    page.locator(f"a[href$='{sam}']").click()
+    page.get_by_label("First day of access").fill("2090-01-02")
+    page.get_by_label("Card number").fill("48211")
+    press(page, "Save")
+    expect(page.get_by_text("Not started")).to_be_visible()
+    assert site.api.get(f"/people/{sam}").json()["starts"] == "2090-01-01T15:00:00.000Z"
+
+    go(page, "Log")
+    rows = page.locator("tbody tr")
+    expect(rows.filter(has_text="Card number set")).to_contain_text("Sam (2)")
+    page.get_by_label("Door").select_option("main")
+    expect(rows).to_have_text([re.compile("Let in.*Opened on request.*Door main, by desk")])
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export these (CSV)").click()
+    [row] = csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines())
+    assert (int(row["local_time"][11:13]) - int(row["time"][11:13])) % 24 == 9 and row["node"] == "porch"
+    page.get_by_label("To", exact=True).fill("2020-01-01")
+    expect(page.get_by_text("Nothing matches.")).to_be_visible()

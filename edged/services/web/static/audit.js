@@ -12,8 +12,13 @@ const ACTORS = { fleet: "by the main node", expiry: "automatically, after their 
 const who = (actor) => ACTORS[actor] ?? `by ${actor.replace(/^web:/, "").replace(/^api:/, "the program ").replace(/^cli:(.*)/, "$1 at the command line")}`;
 const label = (name, number) => (number ? `${name} (${number})` : name);
 
+function decided({ what, actor, detail }) {
+  if (actor) return what === "allowed" ? "Opened on request" : `Not opened on request: ${explain(what)}`;
+  return explain(what) + (detail ? `, by ${detail}` : "");
+}
+
 function cells(entry, session) {
-  const what = entry.kind === "admin" ? entry.text : [explain(entry.what), entry.detail].filter(Boolean).join(", ");
+  const what = entry.kind === "admin" ? entry.text : decided(entry);
   const place = [entry.door && `Door ${entry.door}`, entry.node !== session.node && `on ${entry.node}`].filter(Boolean).join(" ");
   const where = [place, entry.actor && who(entry.actor)].filter(Boolean).join(", ");
   const person = entry.person && [el("b", {}, el("bdi", {}, entry.person)), entry.external_id && el("small", {}, ` (${entry.external_id})`)];

@@ -1,10 +1,13 @@
 // The cameras, and the latest visits.
+import { get } from "./api.js";
 import { el } from "./dom.js";
+import { openButton } from "./doors.js";
 import { latestVisits } from "./visits.js";
 import { card, empty, heading, liveView } from "./widgets.js";
 
 export async function livePage({ session }) {
   const cameras = session.cameras.map((camera) => card(`Camera ${camera}`, liveView(camera)));
   const none = card(null, empty("This node has no cameras. They are added in its config file."));
-  return [heading("Live"), el(".columns.wide", {}, el(".cameras", {}, cameras.length ? cameras : none), card("Latest visits", latestVisits(session)))];
+  const doors = await get("/doors").catch(() => []); // The cameras are shown even if the doors' file is damaged.
+  return [heading("Live", doors.map(openButton)), el(".columns.wide", {}, el(".cameras", {}, cameras.length ? cameras : none), card("Latest visits", latestVisits(session)))];
 }
