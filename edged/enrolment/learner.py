@@ -17,12 +17,10 @@ from edged.recognition.recogniser import SUPPORT
 MAX_LEARNED = 5
 LEARNING_RATE = 3e-5
 """The false match rate at which a look must be named to be learned: a wrong name is over with its visit, but
-a wrong photo would name that stranger at every later one. At 1e-4 the closest two of LFW's odd-numbered
-people would be learned, and at 1e-5 most of NUAA's misses would stay."""
+a wrong photo would name that stranger at every later one. At 1e-4 the closest two of Caltech's people,
+and of LFW's, would be learned. At 1e-5 most of NUAA's misses would stay."""
 BEYOND_DOUBT = 1.5
 """A look that passes by less than this must also be like the photos that were learned before."""
-PIN_SCORE = 3.0
-"""What a face must still reach when a PIN has shown who it is, since a PIN can be lent."""
 NEAR_COPY = 0.95
 """Two pictures of a face that correlate this well show the same thing."""
 RENEW_AFTER_S = 86400.0
@@ -53,15 +51,16 @@ class Learner:
 
         Neither the visit's name nor its other looks count: the track may have passed to another face.
         Learned photos can only speak against it: a look-alike resembles one photo, and seldom them all.
+        A PIN stands in for the margin, but not for the name, since it can be lent.
         """
         verdict = self._recogniser.identify(face, self._gallery_index.enrolled)
-        if verdict.refusal or verdict.veto or verdict.score is None or verdict.threshold is None:
+        if not (verdict.person and verdict.person.id == person_id and verdict.score and verdict.threshold):
             return False
-        needed = PIN_SCORE if by_pin else verdict.threshold + self._margin
-        if verdict.candidates[0].identity.id != person_id or verdict.score < needed:
-            return False
+        needed = verdict.threshold + self._margin
         if verdict.score >= needed + BEYOND_DOUBT:
             return True
+        if verdict.score < needed and not by_pin:
+            return False
         keys = [entry.key for entry in self._gallery.learned(person_id)]
         return not keys or bool(self._scores(face, keys).max() >= needed)
 
@@ -109,7 +108,7 @@ class Learner:
         return tuple(key for key, score in zip(person.photos, scores, strict=True) if score >= SUPPORT)
 
     def recheck(self) -> None:
-        """Erase learned photos that turn out to be more like someone who has been enrolled since.
+        """Erase learned photos that no longer get their person's name, now that someone else is enrolled.
 
         They may show that person, from when they were only a look-alike.
         """
@@ -129,14 +128,16 @@ class Learner:
             if candidate.identity.id != person.id and candidate.score >= SUPPORT
         }
         doubted = [
-            entry
-            for entry in gallery.learned()
-            if entry.person_id in rivals
-            and not all(self.vouched(face, entry.person_id, by_pin=True) for face in self._faces([entry.key]))
+            entry for entry in gallery.learned() if entry.person_id in rivals and not self._holds(entry)
         ]
         with gallery.transaction():
             gallery.unlearn(doubted, actor=LEARNING)
             gallery.store_settings(**{_RECHECKED: changes[-1].revision if gallery.learned() else None})
+
+    def _holds(self, entry: Learned) -> bool:
+        enrolled = self._gallery_index.enrolled
+        names = (self._recogniser.identify(face, enrolled).person for face in self._faces([entry.key]))
+        return all(name and name.id == entry.person_id for name in names)
 
     def _faces(self, keys: Iterable[str]) -> Iterator[Face]:
         return (photo.face(self._recogniser) for photo in map(self._gallery.photo, keys) if photo)

@@ -11,10 +11,10 @@ from edged.recognition.recogniser import Recogniser
 
 MAX_FACES = 20_000
 """Every pair takes four bytes, so this many take 800 MB."""
-LINK_SCORE = 3.5
+LINK_SCORE = 4.0
 """Two groups are one person if their pairs of faces reach this calibrated score on average.
 
-On LFW's odd-numbered people, 3 left 98.4% of the grouped pairs right, and 4 found only 91% of the true ones.
+Two look-alikes in Caltech average 3.6, and at 4.5 only 86% of LFW's true pairs are found.
 """
 _BLOCK = 2048
 
@@ -59,8 +59,7 @@ def cluster(recogniser: Recogniser, faces: Sequence[Described]) -> list[list[int
         similarity = np.zeros((len(numbers), len(numbers)), np.float16)
         for row, scores in enumerate(parallel_map(against_earlier, range(len(numbers)))):
             similarity[row, :row] = similarity[:row, row] = scores
-        link = max(LINK_SCORE, np.log10(len(numbers)))  # Each other face is a chance to meet a look-alike.
-        cut = float(curve.standard(curve.raw_at(np.array(link))))
+        cut = float(curve.standard(curve.raw_at(np.array(LINK_SCORE))))
         groups += [[numbers[row] for row in rows] for rows in average_linkage(similarity, cut)]
     return sorted(map(sorted, groups), key=lambda group: (-len(group), group[0]))
 

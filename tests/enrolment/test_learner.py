@@ -87,6 +87,14 @@ def test_a_learned_photo_vouches_for_no_other(site):
     assert site.gallery.learned() == []
 
 
+def test_a_pin_stands_in_for_the_margin_unless_learned_photos_disagree(site):
+    assert site.visit((ADA, 7)) is None, "named, but only just"
+    entry, other = site.visit((ADA, 7), by_pin=True), site.crop(BEN, 1)
+    site.gallery.learn(other, entry._replace(key=other.key), [entry])
+    assert site.visit((ADA, 7), by_pin=True) is None
+    assert site.visit((ADA, 10)), "a look beyond doubt needs no second opinion"
+
+
 def test_enrolling_someone_else_leaves_the_right_photos(site):
     entry = site.visit((ADA, 10))
     site.gallery.add([site.crop(BEN, 3)], name="Ben")
