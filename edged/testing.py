@@ -192,6 +192,17 @@ class MatcherContract(StageContract):
         if pooled is not None:
             assert stage.score(pooled, stage.index(templates)).argmax() == 0, "pool() lost the person."
 
+    def test_pooled_photos_still_match(
+        self, stage: Matcher[Any], templates: list[Template], probes: list[Template]
+    ) -> None:
+        if stage.pools_photos:
+            photos = [templates[0], _usable(stage.enrol(sample_face(PEOPLE[0], 3)))]
+            weights = stage.photo_weights(photos)
+            assert weights.shape == (2,), "photo_weights() must return one weight for each template."
+            assert (weights > 0).all(), "Every photo needs a weight above 0."
+            index = stage.index([_usable(stage.pool(photos, weights / weights.sum())), *templates[1:]])
+            assert stage.score(probes[0], index).argmax() == 0, "pool() lost the enrolled person."
+
     def test_an_explanation_is_a_picture_with_a_caption(self, stage: Matcher[Any]) -> None:
         explanation = stage.explain(sample_face(PEOPLE[0], 2), sample_face(PEOPLE[0], 1))
         if explanation is not None:
