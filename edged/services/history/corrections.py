@@ -106,8 +106,9 @@ class Corrections:
         """True if that cannot be told."""
         recogniser = self._node.recogniser
         with suppress(UserError, MatcherFailed):
-            score = picture and recogniser.likeness(picture.face(recogniser), photo.face(recogniser))
-            return score is None or score >= SUPPORT
+            if picture:
+                score = recogniser.likeness(picture.face(recogniser), photo.face(recogniser))
+                return score is None or score >= SUPPORT
         return True
 
     def _read(self, visit_ids: Sequence[str]) -> list[VisitRecord]:

@@ -59,7 +59,7 @@ class Listing:
             "time": started,
             "person": self.person(visit.person_id),
             "likely": likely,
-            **explain(visit, likely and likely["name"])._asdict(),
+            **explain(visit, likely["name"] if likely else None)._asdict(),
             **{key: details[key] for key in ("reason", "score", "threshold", "scores", "looks", "doors")},
             "candidates": [person | {"score": score} for person, score in candidates if person],
             "open": bool(visit.open),

@@ -1,0 +1,146 @@
+"""Unknown visitors' pictures, their groups, and corrections, through the API and in a browser."""
+
+import shutil
+
+import pytest
+
+from support.servers import until
+from tests.gallery.harm import HARMS
+from tests.services.web.site import running
+from tests.services.web.test_browser import expect, go, open_page, press, sign_in  # noqa: F401
+
+CALLER, OTHER = "s10", "s27"
+
+
+def come(site, face, number=1, **placement):
+    before = len(site.events)
+    site.show(face, number, **placement)
+    visit = until(lambda: site.events[before:])[0].visit
+    site.clear()
+    until(lambda: any(e.visit == visit and e.event_type == "left" for e in site.events))
+    return visit
+
+
+def names(site):
+    return {v["id"]: v["person"] and v["person"]["name"] for v in site.api.get("/visits").json()}
+
+
+def groups(site):
+    return [{visit["id"] for visit in group} for group in site.api.get("/review").json()["groups"]]
+
+
+def pictures(folder):
+    return list((folder / "data/visitors").glob("*"))
+
+
+@pytest.fixture(scope="module")
+def called(tmp_path_factory):
+    """The folder of a node that kept pictures of a caller who came twice, and of another stranger."""
+    folder = tmp_path_factory.mktemp("called")
+    with running(folder, door=None) as site:
+        site.enrol("Ada", "s5")
+        site.api.put("/review/pictures", json={"keep_unknown_h": 48}).raise_for_status()
+        return folder, {come(site, CALLER, 1), come(site, CALLER, 2)}, come(site, OTHER)
+
+
+@pytest.fixture
+def calls(called, tmp_path):
+    shutil.copytree(called[0], tmp_path, dirs_exist_ok=True)
+    return called[1:]
+
+
+def test_naming_a_group_names_all_its_visits_and_is_undone_whole_after_a_restart(calls, tmp_path):
+    callers, other = calls
+    with running(tmp_path, door=None) as site:
+        assert groups(site) == [callers, {other}]
+        done = site.api.post("/corrections", json={"visits": list(callers), "name": "Eve"}).json()
+        assert names(site) == dict.fromkeys(callers, "Eve") | {other: None} and done["photos"] == 2
+        until(lambda: done["person_id"] in site.node.gallery_index.index.row_of)
+        later = come(site, CALLER)
+        assert names(site)[later] == "Eve"
+        assert site.api.get(f"/people/{done['person_id']}").json()["attendance"]["visits"] == 3
+    with running(tmp_path, door=None) as site:
+        assert site.api.delete(f"/corrections/{done['correction']}").status_code == 204
+        assert site.api.delete(f"/corrections/{done['correction']}").status_code == 404
+        assert [person.name for person in site.node.gallery.people()] == ["Ada"]
+        assert names(site) == dict.fromkeys([*callers, other, later])
+        assert groups(site) == [callers, {other}]
+
+
+def test_pictures_of_someone_enrolled_later_become_near_misses_and_go_with_them(calls, start, tmp_path):
+    callers, other = calls
+    site = start(door=None)
+    eve = site.enrol("Eve", CALLER)
+    near = site.api.get("/review").json()["near_misses"]
+    assert {visit["id"] for visit in near if visit["likely"]["name"] == "Eve"} == callers
+    assert site.api.get(f"/people/{eve}").json()["attendance"] == {
+        "last_seen": None,
+        "visits": 0,
+        "near_misses": 2,
+    }
+    site.api.delete(f"/people/{eve}")
+    assert [path.name for path in pictures(tmp_path)] == [other]
+    site.api.put("/review/pictures", json={"keep_unknown_h": 0})
+    assert pictures(tmp_path) == [] and len(names(site)) == 3
+
+
+def test_a_changed_config_overrules_the_switch_and_expired_pictures_go_at_the_start(calls, tmp_path):
+    assert len(pictures(tmp_path)) == 3
+    with running(tmp_path, door=None, web={"keep_unknown_h": 1e-9}, signed_in=False):
+        assert pictures(tmp_path) == []
+
+
+def test_a_wrong_name_points_to_the_correction_that_caused_it(calls, start):
+    other, site = calls[1], start(door=None)
+    [ada] = site.node.gallery.people()
+    site.api.post(f"/visits/{other}/correction", json={"person_id": ada.id, "force": True})
+    site.node.gallery_index.refresh()
+    later = come(site, OTHER)
+    assert names(site)[later] == "Ada"
+    causes = site.api.post(f"/visits/{later}/correction", json={}).json()["causes"]
+    assert [cause["visit"] for cause in causes] == [other]
+    site.api.post("/corrections", json={"visits": [other], "dismiss": True})
+    assert site.node.gallery.photo_keys(site.node.gallery.get(ada.id)) == ada.photos
+
+
+def test_a_damaged_history_is_reported_and_shuts_no_door(calls, start, tmp_path):
+    HARMS["overwritten"](tmp_path / "data/history.db")
+    site = start()
+    assert site.visit("s5", "granted").person.name == "Ada"
+    assert "edged reset history.db" in site.node.health().troubles["history.db"]
+    assert site.api.get("/people").json()[0]["attendance"] is None
+    assert site.api.get("/visits").status_code == 400 and pictures(tmp_path) == []
+
+
+@pytest.mark.long
+def test_in_a_browser_name_a_group_confirm_near_misses_undo_and_search(calls, start, open_page):  # noqa: F811
+    site = start(door=None)
+    site.enrol("Eve", CALLER)
+    page = open_page(f"{site.url}/#/review", 375, 700)
+    sign_in(page)
+    page.get_by_label("All that are probably Eve").check()
+    assert page.evaluate("() => document.documentElement.scrollWidth") <= 375
+    press(page, "Confirm")
+    expect(page.get_by_text("No near misses")).to_be_visible()
+    press(page, "Name this visitor")
+    page.get_by_label("Someone new").check()
+    page.get_by_label("Name", exact=True).fill("Bo")
+    press(page, "Save")
+    expect(page.get_by_text("No unknown visitor")).to_be_visible()
+    assert sorted(names(site).values()) == ["Bo", "Eve", "Eve"]
+    press(page.get_by_role("listitem").filter(has_text="Bo"), "Undo")
+    expect(page.get_by_role("button", name="Name this visitor")).to_be_visible()
+    page.get_by_role("switch").uncheck()
+    press(page, "Delete")
+    expect(page.get_by_alt_text("The visitor")).to_have_count(0)
+
+    go(page, "Visits")
+    expect(page.get_by_role("listitem")).to_have_count(3)
+    page.get_by_label("Person").select_option(label="Eve")
+    expect(page.get_by_role("listitem")).to_have_count(2)
+    page.reload()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export (CSV)").click()
+    assert download.value.path().read_text(encoding="utf-8").count('"Eve"') == 2
+    page.get_by_label("To", exact=True).fill("2020-01-01")
+    expect(page.get_by_text("No visit matches.")).to_be_visible()
