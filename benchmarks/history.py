@@ -11,10 +11,12 @@ from tempfile import TemporaryDirectory
 
 import httpx
 
+from benchmarks import datasets
 from benchmarks.accuracy import cases
 from benchmarks.accuracy.profiles import CLASSIC, NEURAL
 from benchmarks.markdown import DOCS, regenerate, table
 from edged.api import new_id
+from edged.evaluation.samples import by_person
 from edged.evaluation.trials import OpenSet
 from edged.gallery import Gallery
 from edged.history import HistoryStore, VisitRecord
@@ -90,9 +92,12 @@ def timings(api: httpx.Client, people: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def suggestions() -> str:
-    rows = []
+    chosen_on = (cases.nuaa_another_day(1, 1), cases.nuaa_another_day(2, 1), cases.pointing(1))
+    everyone, rows = by_person(datasets.caltech()), []
+    later = cases.visits([photo for own in everyone.values() for photo in own[1:]], most_each=8)
+    caltech = cases.Case("Caltech", None, {person: own[:1] for person, own in everyone.items()}, later)
     for profile in (CLASSIC, NEURAL):
-        for case in (cases.nuaa_another_day(1, 1), cases.nuaa_another_day(2, 1), cases.pointing(1)):
+        for case in (*chosen_on, caltech):
             trials = list(OpenSet(profile.features(None), case.enrolled).trials(case.trials))
             people, missed = len(case.enrolled), [t for t in trials if not (t.verdict and t.verdict.person)]
             said = [(t.verdict and likely(t.verdict, people), t.probe.person) for t in missed]

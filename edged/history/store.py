@@ -131,6 +131,10 @@ class HistoryStore:
     def with_pictures(self) -> list[VisitRecord]:
         return self._select("INDEXED BY with_file WHERE has_file ORDER BY started_ms DESC")
 
+    def pictures_stamp(self) -> object:
+        """Changes when a picture comes or goes, and is cheap to ask for."""
+        return self._db.read("SELECT count(*), max(ended_ms) FROM visits INDEXED BY with_file WHERE has_file")
+
     def corrected(self, correction: int) -> list[VisitRecord]:
         return self._select("WHERE correction = ?", correction)
 
@@ -232,13 +236,17 @@ class HistoryStore:
 
         Returns False if a reader keeps them in the journal for now.
         """
-        theirs = "likely_id = ?1 AND person_id IS NULL"
+        theirs = (
+            "likely_id = ? AND +person_id IS NULL"  # The plus keeps SQLite off the index of all strangers.
+        )
         rows = [(person_id,) for person_id in person_ids]
         with self._db.write() as db:
             db.executemany("DELETE FROM visits WHERE person_id = ?", rows)
             db.executemany(f"UPDATE visits SET has_file = 0 WHERE {theirs}", rows)
             db.executemany("UPDATE visits SET likely_id = NULL WHERE likely_id = ?", rows)
-            mistaken = "SELECT DISTINCT named_id FROM visits WHERE correction IS NOT NULL"
+            mistaken = (
+                "SELECT DISTINCT named_id FROM visits INDEXED BY by_correction WHERE correction IS NOT NULL"
+            )
             db.executemany(
                 "UPDATE visits SET named_id = NULL WHERE correction IS NOT NULL AND named_id = ?",
                 set(rows).intersection(db.execute(mistaken)),

@@ -46,9 +46,8 @@ def _uncorrected(visit: VisitRecord) -> VisitRecord:
 
 
 def _unedited(person: Person) -> bool:
-    return person.enabled and not any(
-        (person.photos, person.external_id, person.groups, person.expires, person.pin_hash)
-    )
+    bare = Person(person.id, person.name, consent=person.consent)
+    return not person.photos and person.details() == bare.details()
 
 
 class Corrections:

@@ -6,6 +6,8 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from edged.api import Service, UserError
 from edged.history import VisitRecord
 from edged.parallel import every
@@ -13,7 +15,7 @@ from edged.recognition.chain import MatcherFailed, Probes, run_chain
 from edged.recognition.clustering import Described, cluster, describe
 from edged.services.context import NodeContext
 from edged.services.history.service import History
-from edged.services.history.suggestion import suggestion_threshold
+from edged.services.history.suggestion import probable
 
 EVERY_S, BUSY_S = 5.0, 0.5
 """In the background it takes at most a tenth of a core."""
@@ -39,6 +41,8 @@ class Review(Service):
         self._node, self._history, self._store = node, history, history.store
         self._pictures: dict[str, _Picture] = {}
         self._grouped: tuple[list[str], list[list[int]]] = [], []
+        self._compared: object = None
+        """Who was enrolled, and which pictures were kept, when `compare` last finished."""
         self._lock = threading.RLock()
 
         def compare() -> None:
@@ -72,6 +76,8 @@ class Review(Service):
         recogniser, index = self._node.recogniser, self._node.gallery_index.index
         enrolled = hash(frozenset(index.row_of))
         with self._lock:
+            if (state := (enrolled, self._store.pictures_stamp())) == self._compared:
+                return
             visits = self._unknown()
             self._pictures = {v.id: self._pictures[v.id] for v in visits if v.id in self._pictures}
             for visit in visits:
@@ -80,9 +86,10 @@ class Review(Service):
                 picture = self._described(visit)
                 if picture.compared_with != enrolled and index.people and recogniser.fusion.can_name:
                     scores = run_chain(recogniser.stages, recogniser.fusion, picture.probes, index).fused
-                    if scores.max() >= suggestion_threshold(len(index.people)):
+                    if probable(np.sort(scores)[:-3:-1].tolist(), len(index.people)):
                         self._suggest(visit.id, index.people[scores.argmax()].identity.id)
                     picture.compared_with = enrolled
+            self._compared = state
 
     def _suggest(self, visit_id: str, person_id: str) -> None:
         with self._store.database.write():

@@ -38,7 +38,10 @@ from edged.services.history.suggestion import likely
 WRITE_EVERY_S = 0.5
 OPEN_AFTER_MS = 5000
 """A shorter visit is written only once, when it has ended."""
-SWEEP_EVERY_S, PRUNE_EVERY_S = 2.0, 3600.0
+LATE_ANSWER_MS = 10_000
+"""A building's controller may answer for a door after the visitor has gone."""
+SWEEP_EVERY_S, PRUNE_EVERY_S = 30.0, 3600.0
+"""Or ten times in the time for which things are kept, if that is more often."""
 MOST_WAITING = 2000
 """While the file cannot be written."""
 MOST_IN_MEMORY, KEEP_KNOWN_MS = 200, 86_400_000
@@ -54,8 +57,8 @@ def source_of(visit_id: str) -> str:
 
 
 @dataclass
-class _Unwritten:
-    """A visit that lasts, or that has ended and waits to be written."""
+class _Recent:
+    """A visit that lasts, has just ended, or waits to be written."""
 
     record: VisitRecord
     verdict: Verdict | None = None
@@ -64,6 +67,9 @@ class _Unwritten:
     changed: bool = False
     """Only an event changes it: until the first, it may be a detector's passing false hit."""
     stored: bool = False
+
+    def done(self, now_ms: int) -> bool:
+        return not (self.changed or self.record.open or abs(now_ms - self.record.ended_ms) < LATE_ANSWER_MS)
 
 
 def _scores(verdict: Verdict) -> dict[str, Any]:
@@ -91,12 +97,13 @@ class History(Service):
         self._cameras = live if options.enabled else set()
         self.store = HistoryStore(node.data_dir, create=bool(self._cameras))
         self._configured_h, self.keep_unknown_h = keep_unknown_h, keep_unknown_h or 0.0
-        self._visits: dict[str, _Unwritten] = {}
+        self._visits: dict[str, _Recent] = {}
         self._pictures: dict[str, Photo] = {}
         self._lock = threading.Lock()
         """Guards `_visits`. Cameras take it, so it is never held while the disk is used."""
         self._writing = threading.RLock()
         self._recovered, self._sweep_s, self._prune_s = False, -math.inf, -math.inf
+        self._swept_for: object = None
         self._stop: Callable[[], None] = lambda: None
         self.owns_file = bool(live or not node.cameras)
         """A recording may be played beside the daemon, and leaves the history to it."""
@@ -107,18 +114,18 @@ class History(Service):
     def close(self) -> None:
         self._stop()
         try:
-            self.flush()
+            self._flush(0)
         finally:
             self.store.close()
 
     def _now_ms(self) -> int:
         return milliseconds(self._clock())
 
-    def _begin(self, visit_id: str, camera: str) -> _Unwritten:
+    def _begin(self, visit_id: str, camera: str) -> _Recent:
         details = {**_scores(Verdict({}, refusal=UNCLEAR)), "looks": 0, "doors": []}
         now_ms = self._now_ms()
         record = VisitRecord(visit_id, camera, now_ms, now_ms, open=True, distant=True, details=details)
-        visit = self._visits[visit_id] = _Unwritten(record)
+        visit = self._visits[visit_id] = _Recent(record)
         if len(self._visits) > MOST_WAITING:
             del self._visits[next(iter(self._visits))]
         return visit
@@ -141,7 +148,7 @@ class History(Service):
         record.details["looks"] += 1
         record.distant &= face.box.side < max(DISTANT_PX, DISTANT_SHARE * face.bgr.shape[0])
 
-    def _improve(self, visit: _Unwritten, best: Look) -> None:
+    def _improve(self, visit: _Recent, best: Look) -> None:
         """The picture is of the look that the decision rests on, so that a correction enrols that face."""
         verdict = visit.verdict = best.verdict
         visit.record.likely_id = likely(verdict, len(self._node.gallery_index.index.people))
@@ -164,10 +171,11 @@ class History(Service):
             if (visit := self._visits.get(event.visit)) is None:
                 if event.event_type != "granted" or event.person is None:
                     return
-                visit = self._begin(event.visit, event.camera)  # They came in without showing a face.
+                visit = self._begin(event.visit, event.camera)  # They came in by the keypad.
                 visit.record.open, visit.record.details["reason"] = False, None
             record, visit.changed = visit.record, True
-            record.ended_ms = max(record.started_ms, self._now_ms())
+            if record.open:
+                record.ended_ms = max(record.started_ms, self._now_ms())
             if event.door:
                 payload = event.payload()
                 record.details["doors"] = [*record.details["doors"], {k: payload[k] for k in _OF_A_DOOR}]
@@ -176,15 +184,23 @@ class History(Service):
                 record.named_id = event.person.id
             record.open &= event.event_type != "left"
 
-    def flush(self, open_after_ms: int = 0) -> None:
+    def flush(self) -> None:
+        """Call it before reading. If the disk is full, what is stored can still be read."""
+        with suppress(UserError):
+            self._flush(0)
+
+    def _flush(self, open_after_ms: int) -> None:
         """Write what has changed, in one transaction."""
         with self._writing:
             with self._lock:
-                old_ms = self._now_ms() - open_after_ms
+                now_ms = self._now_ms()
+                old_ms = now_ms - open_after_ms
+                self._visits = {key: visit for key, visit in self._visits.items() if not visit.done(now_ms)}
                 due = [
                     (visit, replace(visit.record, details=dict(visit.record.details)), visit.face)
                     for visit in self._visits.values()
-                    if visit.changed and (not visit.record.open or visit.record.started_ms <= old_ms)
+                    if visit.changed
+                    and (not visit.record.open or not old_ms < visit.record.started_ms <= now_ms)
                 ]
                 for visit, _, _ in due:
                     visit.changed, visit.face = False, None
@@ -200,13 +216,10 @@ class History(Service):
                 for visit, _, _ in due:
                     visit.changed = True
                 raise
-            with self._lock:
-                for visit, record, _ in due:
-                    visit.stored = True
-                    if not record.open:
-                        self._visits.pop(record.id, None)
-                        if not record.named_id:
-                            self._pictures.pop(record.id, None)
+            for visit, record, _ in due:
+                visit.stored = True
+                if not (record.open or record.named_id):
+                    self._pictures.pop(record.id, None)
 
     def _hold_picture(self, record: VisitRecord, face: Face | None) -> None:
         if face:
@@ -229,7 +242,7 @@ class History(Service):
         if self._removed(record.likely_id):
             record.likely_id, photo = None, None
         if earlier:  # It may have been corrected while it lasted.
-            kept = ("correction", "answer", "corrected_id", "created", "photo_key")
+            kept = ("has_file", "correction", "answer", "corrected_id", "created", "photo_key")
             record = replace(record, **{name: getattr(earlier, name) for name in kept})
         if photo and self.keep_unknown_h and not (record.open or record.named_id or record.distant):
             self.store.put_with_picture(record, json.dumps(photo.record()).encode() + b"\n" + photo.jpeg)
@@ -287,6 +300,7 @@ class History(Service):
     def sweep(self) -> None:
         """Delete expired pictures, and those of people who were removed or opted out."""
         with self._writing:
+            self._sweep_s = time.monotonic() + min(SWEEP_EVERY_S, self.keep_unknown_h * 360 or math.inf)
             for visit_id in list(self._pictures):
                 if (visit := self.store.get(visit_id)) is None or self._expired(visit):
                     del self._pictures[visit_id]
@@ -324,10 +338,11 @@ class History(Service):
                 self.store.recover()
                 self._recovered = True
             try:
-                self.flush(OPEN_AFTER_MS)
+                self._flush(OPEN_AFTER_MS)
             finally:  # On a full disk, this is what makes room.
-                if time.monotonic() >= self._sweep_s:
-                    self._sweep_s = time.monotonic() + SWEEP_EVERY_S
+                index = self._node.gallery_index.index  # A withdrawal or a removal makes a new one.
+                if time.monotonic() >= self._sweep_s or index is not self._swept_for:
+                    self._swept_for = index
                     self.sweep()
                 if time.monotonic() >= self._prune_s:
                     self._prune()

@@ -44,6 +44,13 @@ _DOOR = {
     "wrong PIN": ("the PIN was wrong", "If they forgot it, set a new one on their page."),
     "PIN not entered": ("no PIN was entered", ""),
     "locked out": ("they were locked out after wrong PINs", "The lock-out can be ended on their page."),
+    "unknown number": ("nobody has the number that was typed", ""),
+    "keypad blocked": ("its keypad was slowed after many wrong entries", "They should wait, and try again."),
+    "no card number": ("it needs a card number and they have none", "Enter one on their page."),
+    "card number does not fit": ("their card number is too long for it", "Check the number on their page."),
+    "refused by controller": ("the building's controller refused their card", "Check their rights there."),
+    "controller offline": ("the building's controller could not be reached", _SEE_HEALTH),
+    "no answer from controller": ("the building's controller did not answer", _SEE_HEALTH),
     "too late": ("the node was too slow to decide", _SEE_HEALTH),
     "error": ("the node had a fault", _SEE_HEALTH),
 }
@@ -61,7 +68,9 @@ def _at_the_camera(visit: VisitRecord, likely: str | None) -> Explanation:
         return Explanation(f"Corrected by hand{said[visit.answer or 'person']}, at camera {visit.camera}", "")
     if visit.named_id:
         seen = (
-            f"{camera} recognised them" if visit.details["looks"] else f"They came by camera {visit.camera}"
+            f"{camera} recognised them"
+            if visit.details["looks"]
+            else f"They used the keypad by camera {visit.camera}"
         )
         return Explanation(seen, "")
     if likely:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime
 
 import pytest
@@ -75,6 +76,20 @@ def test_someone_who_is_removed_while_in_view_leaves_no_visit(edged):
         [hers] = listed(edged)
         edged("people", "remove", "--yes", "Ada")
     assert hers["open"] and hers["id"] not in [visit["id"] for visit in listed(edged)]
+
+
+def test_a_doors_answer_after_the_visitor_has_gone_joins_the_visit(edged):
+    view, events = ScriptedView(), []
+    config = configured(edged.folder, camera={"front": Scripted(script=view)}, **QUICK)
+    enrol(config, "Ada")
+    with Node(config) as node:
+        subscribe(node, events.append)
+        left = come(view, events, "Ada")
+        [before] = until(lambda: node.history.flush() or listed(edged))
+        node.bus.event(replace(left, event_type="granted", door="main", reason="allowed"))
+    [after] = listed(edged)
+    assert after["why"] == "Camera front recognised them; door main let them in."
+    assert (after["started"], after["ended"]) == (before["started"], before["ended"])
 
 
 def test_a_recording_leaves_no_history(edged):
