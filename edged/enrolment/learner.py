@@ -45,6 +45,9 @@ class Learner:
         self._gallery_index, self._clock = gallery_index, clock
         self._gallery, self._recogniser = gallery_index.gallery, gallery_index.recogniser
         self._margin = max(1.0, math.log10(self._recogniser.decision.false_match_rate / rate))
+        self._seen = 0
+        self._checked: set[str] = set()
+        """The enrolled photos that `recheck` has seen, so that an edit of someone's details costs nothing."""
 
     def vouched(self, face: Face, person_id: str, by_pin: bool = False) -> bool:
         """Whether the enrolled photos say clearly that this look, taken alone, is that person's.
@@ -112,27 +115,29 @@ class Learner:
 
         They may show that person, from when they were only a look-alike.
         """
-        gallery = self._gallery
-        if (since := gallery.setting(_RECHECKED)) is None or not (changes := gallery.changes(after=since)):
-            return
-        if not (gained := {change.person_id for change in changes if change.adds_photos}):
+        gallery, revision = self._gallery, self._gallery.revision
+        if revision == self._seen or (since := gallery.setting(_RECHECKED)) is None:
             return
         self._gallery_index.refresh(within_s=0)
         if self._gallery_index.behind:
             return
+        people = gallery.people()
+        edited = [person for person in people if person.revision > since]
         rivals = {
             candidate.identity.id
-            for person in filter(None, map(gallery.get, filter(None, gained)))
-            for face in self._faces(person.photos)
+            for person in edited
+            for face in self._faces(key for key in person.photos if key not in self._checked)
             for candidate in self._gallery_index.identify(face).candidates
             if candidate.identity.id != person.id and candidate.score >= SUPPORT
         }
         doubted = [
             entry for entry in gallery.learned() if entry.person_id in rivals and not self._holds(entry)
         ]
-        with gallery.transaction():
-            gallery.unlearn(doubted, actor=LEARNING)
-            gallery.store_settings(**{_RECHECKED: changes[-1].revision if gallery.learned() else None})
+        if edited:
+            with gallery.transaction():
+                gallery.unlearn(doubted, actor=LEARNING)
+                gallery.store_settings(**{_RECHECKED: revision if gallery.learned() else None})
+        self._seen, self._checked = revision, {key for person in people for key in person.photos}
 
     def _holds(self, entry: Learned) -> bool:
         enrolled = self._gallery_index.enrolled

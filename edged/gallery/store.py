@@ -5,7 +5,6 @@ import getpass
 import json
 import logging
 import os
-import re
 import shutil
 import sqlite3
 import time
@@ -64,10 +63,6 @@ class Change(NamedTuple):
     action: str
     person_id: str | None
     detail: str
-
-    @property
-    def adds_photos(self) -> bool:
-        return re.search(r"\+\d+ photo", self.detail) is not None
 
 
 def command_actor() -> str:
@@ -312,7 +307,7 @@ class Gallery:
         with self._db.write() as db, self._current() as directory:
             if not _supported(entry, directory.by_id.get(entry.person_id)):
                 return False
-            self._log(db, LEARNING, "learned", entry.person_id, f"a photo from the camera {entry.camera}")
+            self._log(db, LEARNING, "learned", entry.person_id, f"A photo from the camera {entry.camera}")
             self._delete_photos(db, [old.key for old in replacing])
             self._insert_photos(db, entry.person_id, [photo])
             db.execute(
@@ -324,7 +319,7 @@ class Gallery:
     def unlearn(self, entries: Sequence[Learned], *, actor: str | None = None) -> None:
         with self._db.write() as db:
             for entry in entries:
-                self._log(db, actor, "changed", entry.person_id, "-1 learned photo")
+                self._log(db, actor, "changed", entry.person_id, "Removed a learned photo")
             self._delete_photos(db, [entry.key for entry in entries])
         self.finish_erasing()
 
