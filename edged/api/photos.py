@@ -12,13 +12,16 @@ from edged.errors import UserError
 
 MAX_PHOTO_BYTES = 100 * 2**20
 MAX_PHOTO_PIXELS = 110_000_000
-FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "GIF", "TIFF", "BMP", "PPM")
+MAX_REDUCED_PIXELS = 260_000_000
+"""A plain JPEG can be read at a quarter of its width without ever being whole in memory."""
+FORMATS = ("JPEG", "PNG", "AVIF", "HEIF", "WEBP", "GIF", "TIFF", "BMP", "PPM")
 
 
 def load_photo(source: Path | bytes, max_pixels: int = MAX_PHOTO_PIXELS, min_side_px: int = 0) -> Pixels:
     """A photo as upright 8-bit BGR, whatever its format, mode or file name.
 
-    With `min_side_px`, a JPEG may come smaller, down to that, which is several times quicker.
+    With `min_side_px`, a JPEG may come smaller, down to that, which is several times quicker. One that
+    is above `MAX_PHOTO_PIXELS`, as from a phone's 200-megapixel mode, comes at a quarter of its width.
     """
     import pi_heif
     from PIL import Image, ImageOps, UnidentifiedImageError
@@ -31,10 +34,16 @@ def load_photo(source: Path | bytes, max_pixels: int = MAX_PHOTO_PIXELS, min_sid
         with Image.open(
             io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS
         ) as image:
-            if image.width * image.height > max_pixels:
-                raise UserError(f"larger than the limit of {max_pixels // 10**6} megapixels")
-            if min_side_px and image.format in ("JPEG", "MPO"):
-                image.draft(None, (min_side_px, min_side_px))
+            pixels, is_jpeg = image.width * image.height, image.format in ("JPEG", "MPO")
+            side_px = min_side_px
+            if pixels > max_pixels:
+                reducible = max_pixels >= MAX_PHOTO_PIXELS and pixels <= MAX_REDUCED_PIXELS
+                if not reducible or not is_jpeg or image.info.get("progressive"):
+                    way_out = "; make it smaller, or save it as a JPEG that is not progressive" * reducible
+                    raise UserError(f"larger than the limit of {max_pixels // 10**6} megapixels{way_out}")
+                side_px = min(min_side_px or pixels, min(image.size) // 4)
+            if side_px and is_jpeg:
+                image.draft(None, (side_px, side_px))
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
                 grey: Pixels = (np.asarray(image) >> 8).astype(np.uint8)

@@ -12,6 +12,7 @@ from edged.doctor.doors import check_scenes
 from edged.doctor.finding import Finding, advice, failed, ok
 from edged.doctor.framing import SampleFrame, appraise, best_frame, save_marked
 from edged.recognition import Recogniser
+from edged.runtime.feeds import HEAVY_LOSS, LOSS_FIX
 from edged.runtime.frame_server import camera_frames
 
 _MOST_KEPT = 8
@@ -27,6 +28,7 @@ class _Watch(threading.Thread):
         self.options = config.camera[camera]
         self.samples: list[SampleFrame] = []
         self.times_s: list[float] = []
+        self.damaged = 0
         self.error: Exception | None = None
         patience_s = self.options.timeout_s + _GRACE_S if self.options.continuous else 0
         self.deadline_s = time.monotonic() + watch_s + patience_s
@@ -37,6 +39,7 @@ class _Watch(threading.Thread):
             with closing(camera_frames(self._config, self._camera)) as frames:
                 for frame in frames:
                     self.times_s.append(frame.monotonic_s)
+                    self.damaged += frame.damaged
                     elapsed_s = frame.monotonic_s - self.times_s[0]
                     if elapsed_s >= self._watch_s * len(self.samples) / (_MOST_KEPT - 1):
                         self.samples.append(SampleFrame(frame.bgr))
@@ -56,6 +59,8 @@ def _failure(part: str, options: SourceOptions, error: Exception | None) -> Find
     text = str(error) if isinstance(error, Unavailable | UserError) else repr(error)
     if not options.live:
         fix = "point `url` at a video file or a folder of frames, relative to the config file"
+    elif "://" in options.url and not error:  # A camera that does not answer has raised one by now.
+        fix = "it is probably waiting for a key frame; set the camera to send one every second or two"
     elif "://" in options.url:
         fix = "check the address, user and password in `url`; see whether it plays in VLC on this network"
     else:
@@ -84,6 +89,8 @@ def _report(name: str, watch: _Watch, recogniser: Recogniser | None, frames_dir:
         yield advice(part, f"{text}. {error}", "give `--frames` a folder that you can write to")
     else:
         yield ok(part, f"{text}; see {path}")
+    if watch.damaged >= HEAVY_LOSS * len(watch.times_s):
+        yield advice(part, f"{watch.damaged} of {len(watch.times_s)} pictures arrived damaged", LOSS_FIX)
     yield from appraise(part, sample, options, recogniser, fps)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from edged.api import UNCLEAR, Face, Pixels, SourceOptions, assess
 from edged.api.quality import MIN_BRIGHTNESS
 from edged.doctor.finding import Finding, advice, ok
+from edged.doctor.stretch import check_stretch
 from edged.recognition import Recogniser
 from edged.storage.files import replacing
 from edged.tracking.region import RegionOfInterest
@@ -119,6 +120,8 @@ def appraise(
     face = max(sample.faces, key=lambda face: _merit(face, options), default=None)
     if recogniser:
         yield _face(part, face, options) if face else _no_face(part, sample.bgr, options, recogniser)
+    if stretched := check_stretch(part, sample.bgr, face, options, recogniser):
+        yield stretched
     if options.live and options.continuous:
         yield from _cost(part, sample.bgr, face, options)
         if fps and fps > 1.5 * _AMPLE_FPS:

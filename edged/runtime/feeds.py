@@ -19,11 +19,9 @@ _CODEC_RIPPLE = 24
 _REMEMBERED = 1024
 _LONGEST_PAUSE_S = 5
 _MOST_STUCK_READERS = 3
-_LOSS_WINDOW_S, _HEAVY_LOSS = 20, 0.25
-LOSSY = (
-    "a quarter or more of its pictures arrive damaged, so people will be missed; "
-    'check its cable or Wi-Fi, lower its bit rate and, for RTSP, use transport = "tcp"'
-)
+_LOSS_WINDOW_S, HEAVY_LOSS = 20, 0.25
+LOSS_FIX = 'check its cable or Wi-Fi, lower its bit rate and, for RTSP, use transport = "tcp"'
+LOSSY = f"data is lost in a quarter or more of its pictures, so people will be missed; {LOSS_FIX}"
 
 
 class FrozenFrameDetector:
@@ -67,7 +65,7 @@ class LossMeter:
         self._damaged += frame.damaged
         while (span_s := frame.monotonic_s - self._recent[0][0]) > _LOSS_WINDOW_S:
             self._damaged -= self._recent.popleft()[1]
-        return span_s >= _LOSS_WINDOW_S / 2 and self._damaged >= _HEAVY_LOSS * len(self._recent)
+        return span_s >= _LOSS_WINDOW_S / 2 and self._damaged >= HEAVY_LOSS * len(self._recent)
 
 
 class Feed(ABC):

@@ -66,10 +66,11 @@ class Evidence:
     def aggregate(self, face: Face, index: Index) -> list[Test]:
         """Add a look. Returns its scores and then, if the matchers can pool, those of the best looks."""
         look = self._recogniser.scores(face, index)
-        if self._single_picture:
-            return [Test(look, 0.0)]
         earlier = sorted(self._looks, key=lambda each: -each[0])[: POOLED_LOOKS - 1]
         self._looks = [(assess(face).weight, self._recogniser.probes(face)), *earlier]
+        if self._single_picture and not self._counted:  # If a burst follows, its pictures pay as looks do.
+            self._counted = 1
+            return [Test(look, 0.0)]
         costs = self._lead.visit_costs
         looks, needed = self._counted + 1, self._recogniser.threshold(look.fused, len(index.people))
         self._counted += costs.far_look if needed and look.fused.max() < needed - FAR_BELOW else 1

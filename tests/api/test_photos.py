@@ -29,6 +29,7 @@ def sixteen_bit(image, kind):
 FORMS = {
     "sideways JPEG": lambda image: sideways(image, "JPEG"),
     "sideways HEIC": lambda image: sideways(image, "HEIF"),
+    "sideways AVIF": lambda image: sideways(image, "AVIF"),
     "RGBA": lambda image: saved(image.convert("RGBA"), "PNG"),
     "grey": lambda image: saved(image.convert("L"), "PNG"),
     "16-bit PNG": lambda image: sixteen_bit(image, "PNG"),
@@ -53,7 +54,7 @@ def test_colour_comes_as_bgr():
     assert load_photo(saved(Image.new("RGB", (4, 4), "red"), "PNG"))[0, 0].tolist() == [0, 0, 255]
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "HEIF", "GIF", "WEBP", "TIFF"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "HEIF", "AVIF", "GIF", "WEBP", "TIFF"])
 def test_any_damage_is_a_clear_error_or_a_picture(kind, faces):
     whole = saved(Image.fromarray(faces.photo("s5", 1)), kind)
     with pytest.raises(UserError):
@@ -71,6 +72,20 @@ def test_any_damage_is_a_clear_error_or_a_picture(kind, faces):
 def test_a_huge_picture_is_refused_before_it_is_decoded():
     with pytest.raises(UserError, match="limit of 110 megapixels"):
         load_photo(saved(Image.new("1", (12000, 12000)), "PNG")[:200])
+
+
+def test_a_phone_s_200_megapixels_are_read_at_a_quarter_of_the_width():
+    photo = Image.new("L", (16320, 12240))
+    photo.paste(255, (0, 0, 8160, 12240))
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    data = saved(photo, "JPEG", exif=exif.tobytes())
+    loaded = load_photo(data)
+    assert (loaded.shape, loaded[0, 0, 0], loaded[-1, 0, 0]) == ((4080, 3060, 3), 255, 0)
+    with pytest.raises(UserError, match="limit of 20 megapixels"):
+        load_photo(data, 20_000_000)
+    with pytest.raises(UserError, match="not progressive"):
+        load_photo(data.replace(b"\xff\xc0", b"\xff\xc2", 1))
 
 
 def test_a_missing_file_says_so(tmp_path):

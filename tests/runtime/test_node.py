@@ -178,3 +178,14 @@ def test_metrics_count_on_loopback_and_name_nobody(tmp_path):
     assert 'edged_events_total{camera="front",event_type="recognized"} 1.0' in text
     assert 'edged_frames_total{camera="front"} 22.0' in text
     assert "edged_people 1.0" in text and "Ada" not in text
+
+
+def test_a_dropped_connection_does_not_end_the_visit(tmp_path):
+    stage, events = ScriptedView("Ada"), []
+    config = configured(tmp_path, camera={"front": Scripted(script=lambda: islice(stage(), 5))})
+    enrol(config, "Ada")
+    node = Node(config)
+    subscribe(node, events.append)
+    with node:
+        until(lambda: events and stage.opened >= 4)
+    assert said(events) == [("recognized", "Ada"), ("left", "Ada")]
