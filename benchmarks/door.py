@@ -1,4 +1,4 @@
-"""The door on real faces, through the daemon. Rewrites the tables of docs/door.md.
+"""The door on real faces, through the daemon. Rewrites the tables of docs/door-measurements.md.
 
     python -m benchmarks.door [filling] [visitors] [margins] [prints] [swaps] [crowd] [timing] [classic]
 
@@ -332,4 +332,4 @@ if __name__ == "__main__":
         "timing": timing,
         "classic": lambda: report(prints("classic")),
     }
-    regenerate(DOCS / "door.md", sections)
+    regenerate(DOCS / "door-measurements.md", sections)

@@ -43,7 +43,7 @@ class Doorway:
         self._visits: queue.Queue[Iterable[Pixels] | None] = queue.Queue()
         self._over = threading.Event()
         self._events: list[Event] = []
-        self._first_look_s = self._unlocked_s = None
+        self.first_look_s = self._unlocked_s = None
         self.node: Node
 
     def frames(self) -> Iterator[Frame]:
@@ -73,8 +73,8 @@ class Doorway:
         self._visits.put(None)
 
     def see(self, step: FrameResult) -> None:
-        if self._first_look_s is None and any(look.verdict.refusal is None for look in step.looks):
-            self._first_look_s = step.frame.monotonic_s
+        if self.first_look_s is None and any(look.verdict.refusal is None for look in step.looks):
+            self.first_look_s = step.frame.monotonic_s
 
     def hear(self, event: Event) -> None:
         if event.door:
@@ -96,14 +96,14 @@ class Doorway:
         if empty is not None and (scene := self.node.doors.doors["main"].scene):
             scene.forget()
             pictures = itertools.chain(noisy([empty] * 4 * FPS), pictures)
-        self._events, self._first_look_s, self._unlocked_s = [], None, None
+        self._events, self.first_look_s, self._unlocked_s = [], None, None
         self._over.clear()
         self._visits.put(pictures)
         if not self._over.wait(600) or self.node.failed:
             raise SystemExit(f"The node has failed: {self.node.faults.current()}")
         if self._unlocked_s is not None:
             granted = next(event for event in self._events if event.event_type == "granted")
-            return Outcome("allowed", granted.person.name, self._unlocked_s - self._first_look_s)
+            return Outcome("allowed", granted.person.name, self._unlocked_s - self.first_look_s)
         reasons = [event.reason for event in self._events] or ["no good look"]
         return Outcome("not live" if "not live" in reasons else reasons[-1])
 

@@ -13,6 +13,7 @@ from edged.api import (
     FrameResult,
     Look,
     Quality,
+    ReaderOptions,
     SourceOptions,
     TrackedFace,
     Verdict,
@@ -57,13 +58,20 @@ class Recording(Camera):
     live = False
 
 
+class Wired(ReaderOptions):
+    use = "bench"
+
+    def build(self, context):
+        raise AssertionError("the bench is given its reader")
+
+
 class Bench:
-    def __init__(self, data_dir, live=True, start=MONDAY_NOON, **options):
+    def __init__(self, data_dir, live=True, start=MONDAY_NOON, reader=None, **options):
         self.gallery, self.store, self.clock = Gallery(data_dir), DoorStore(data_dir), FakeClock()
         self.clock.start = start
         self.audit = AuditLog(self.gallery, self.clock.now)
         self.events, self.unlocks, self.stale, self.visits = [], [], False, 0
-        self.relay_fails = False
+        self.relay_fails, self.offered = False, []
         self.faults = Faults(self.clock.monotonic_s, logged=False)
         site = DoorContext(
             node="node",
@@ -78,11 +86,13 @@ class Bench:
             stale=lambda clock_trusted: self.stale,
             clock=self.clock,
             faults=self.faults,
+            learn_by_pin=lambda camera, look, person_id: self.offered.append(person_id),
         )
+        wired = {"reader": Wired()} if reader else {}
         options = DoorOptions.model_validate(
-            {"camera": "front", "allow": ["staff"], "scene": False, **options}
+            {"camera": "front", "allow": ["staff"], "scene": False, **wired, **options}
         )
-        self.door = Door("main", options, (Camera if live else Recording)(url="bench"), site, self)
+        self.door = Door("main", options, (Camera if live else Recording)(url="bench"), site, self, reader)
         self.pictures = (np.full((48, 64, 3), n % 256, np.uint8) for n in itertools.count())
 
     def unlock(self, hold_s):

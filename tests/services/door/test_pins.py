@@ -125,3 +125,32 @@ def test_a_lock_out_survives_a_restart_doubles_and_ends_with_a_new_pin(bench):
     arrive(b, b.gallery.update(ada.id, pin_hash=hash_pin("9999")))
     type_pin(b, "9999")
     assert b.reasons[-1] == "allowed"
+
+
+@pytest.mark.parametrize("unseen", [{"refusal": "unclear"}, {"own": 0.5, "yaw": 0.8}, None])
+@pytest.mark.parametrize(("returns", "reason"), [(True, "allowed"), (False, "PIN not entered")])
+def test_ok_counts_only_once_its_owner_is_seen_again(bench, unseen, returns, reason):
+    b = bench(pin=True)
+    ada = b.enrol(pin_hash=PIN_HASH)
+    challenge = arrive(b, ada)
+    if unseen:
+        b.look(ada, **unseen)
+    else:  # The camera stalls.
+        b.clock.seconds += 0.7
+    b.door.enter_pin(challenge, "2468")
+    assert (b.unlocks, b.door.screen()[:3]) == ([], ("hint", "Look straight at the camera", None))
+    b.looks(5 if returns else 70, ada, refusal=None if returns else "unclear")
+    assert (b.reasons, len(b.unlocks)) == ([reason], returns)
+
+
+def test_the_pad_shows_time_and_tries_and_then_how_long_the_lock_out_lasts(bench):
+    b = bench(pin=True, pin_attempts=2)
+    ada = b.enrol(pin_hash=PIN_HASH)
+    arrive(b, ada)
+    b.looks(150, ada)
+    assert (b.door.screen().detail, b.door.screen().seconds_left) == ("Tries left: 2", 5)
+    type_pin(b, "0000")
+    assert (b.door.screen().detail, b.door.screen().seconds_left) == ("Tries left: 1", 20)
+    b.looks(150, ada)
+    type_pin(b, "0000")
+    assert (b.door.screen().text, b.door.screen().detail) == ("Too many wrong PINs", "Try again in 15 min")

@@ -57,7 +57,7 @@ function openKeypad(number = null) {
   draw();
 }
 
-function confirm() {
+function accept() {
   if (!entry) return send("/kiosk/pin", { challenge: latest.challenge, pin: digits });
   return entry.number ? send("/kiosk/keypad", { number: entry.number, pin: digits }) : openKeypad(digits);
 }
@@ -75,7 +75,7 @@ function press(key) {
   if (!entry && !latest.challenge) return;
   if (digit) digits = (digits + key).slice(0, entry && !entry.number ? 20 : 12);
   else if (key === "Backspace" && digits) digits = digits.slice(0, -1);
-  else if (key === "Enter" && digits) return confirm();
+  else if (key === "Enter" && digits) return accept();
   else if (key === "Escape" || key === "Backspace") cancel();
   if (entry) entry.until = performance.now() + (entry.number && digits ? IDLE_WITH_PIN_MS : IDLE_MS);
   draw();

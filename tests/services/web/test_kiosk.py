@@ -1,0 +1,193 @@
+"""The kiosk at 800x480 in real Chromium. With the models and NUAA, the liveness check is real too."""
+
+import os
+from contextlib import ExitStack
+
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks import datasets
+from edged import samples
+from edged.services.door.options import phrases
+from edged.services.door.screen import Reason, Words
+from support.scenes import PROFILES, doorway
+from support.servers import until
+from tests.services.web.site import PASSWORD, png, running
+from tests.services.web.test_browser import expect, open_page, press, sign_in  # noqa: F401
+
+HELP = "Ask at reception, on the ground floor"
+OVERFLOW = """() => [...document.querySelectorAll("main *")].filter((node) => {
+  const box = node.getBoundingClientRect();
+  const cut = node.matches("h1, p") && node.scrollHeight > node.clientHeight + 8;
+  return cut || box.top < 0 || box.bottom > 480 || box.right > 800;
+}).map((node) => node.outerHTML)"""
+
+
+class Kiosk:
+    """Ada is enrolled from another picture than the one that the camera sees."""
+
+    def __init__(self, stack, folder, browse, real, **door):
+        tables, door = {}, {"keypad": True, "help": HELP, "scene": False, **door}
+        if real:
+            tables = PROFILES["neural"] | {"liveness": {}}
+            frames = (datasets.nuaa(1), datasets.nuaa(1, False))
+            other = next(sample for sample in frames[0] if sample.person != frames[0][0].person)
+            chosen = (frames[0][0], frames[0][15], frames[1][15], other)
+            photo, self.ada, self.print, self.stranger = (cv2.imread(str(sample.path)) for sample in chosen)
+            behind = cv2.copyMakeBorder(self.stranger[::2, ::2], 120, 120, 0, 0, cv2.BORDER_REPLICATE)
+            self.both = np.hstack([self.ada, behind])
+        else:
+            photo, self.ada, self.stranger = (
+                samples.frame(*face, scene=doorway()) for face in (("s5", 1), ("s5", 4), ("s40", 1))
+            )
+            self.print, self.both = self.ada.copy(), samples.frame("s40", 1, (540, 240), 1.1, self.ada)
+        self.site = site = stack.enter_context(running(folder, door=door, **tables))
+        details = {"name": "Ada", "groups": ["staff"], "external_id": "17", "pin": "2468"}
+        self.person = f"/people/{site.api.post('/people', json=details).json()['id']}"
+        site.api.post(f"{self.person}/photos", content=png(photo)).raise_for_status()
+        until(lambda: site.node.gallery_index.index.people)
+        self.page = browse(site.url + site.api.post("/doors/main/kiosk").json()["path"], 800, 480)
+
+    def show(self, bgr):
+        self.site.scene.bgr, self.site.scene.is_live = bgr, bgr is not self.print
+
+    def says(self, text, *more):
+        expect(self.page.get_by_role("status")).to_have_text(text)
+        for line in more:
+            expect(self.page.get_by_text(line)).to_be_visible()
+        assert self.page.evaluate(OVERFLOW) == []
+
+    def type(self, digits):
+        for key in (*digits, "OK"):
+            press(self.page, key)
+
+    @property
+    def reasons(self):
+        return [event.reason for event in self.site.events if event.door]
+
+
+@pytest.fixture
+def kiosk(request, tmp_path, open_page):  # noqa: F811
+    real = bool(os.environ.get("EDGED_NUAA") and os.environ.get("EDGED_MODELS"))
+    if real:
+        request.getfixturevalue("models")
+    with ExitStack() as stack:
+        yield lambda **door: Kiosk(stack, tmp_path, open_page, real, **door)
+
+
+@pytest.mark.long
+def test_by_face_with_each_refusal_and_two_people(kiosk):
+    k = kiosk(unlock_s=8)
+    for picture, reason in ((k.stranger, "unknown"), (k.print, "not live")):
+        k.show(picture)
+        k.says("Not recognised", HELP, "Try again, or use your number and PIN")
+        until(lambda reason=reason: k.reasons[-1] == reason)
+        k.site.clear()
+    refusals = [
+        ({"enabled": False}, "Your access is paused"),
+        ({"enabled": True, "expires": "2020-01-01"}, "Your access has ended"),
+        ({"expires": None, "groups": []}, "You have no access to this door"),
+    ]
+    for change, text in refusals:
+        k.site.api.patch(k.person, json=change).raise_for_status()
+        k.show(k.ada)
+        k.says(text, HELP)
+        k.site.clear()
+    k.site.api.patch(k.person, json={"groups": ["staff"]})
+    assert "allowed" not in k.reasons
+    k.show(k.both)
+    k.says("Welcome, Ada")
+    assert len(k.site.node.newest("front").faces) == 2
+    k.show(k.stranger)
+    k.says("The door is open")
+    k.says("Not recognised")
+    assert k.reasons.count("allowed") == 1
+
+
+@pytest.mark.long
+def test_by_face_and_pin_with_a_slip_a_walk_away_and_a_lock_out(kiosk):
+    k = kiosk(pin=True, pin_attempts=2, unlock_s=8)
+    k.show(k.ada)
+    k.says("Enter your PIN", "Tries left: 2 · ")
+    k.type("1")
+    k.says("Wrong PIN. Try again", "Tries left: 1 · ")
+    k.type("2468")
+    k.says("Welcome, Ada")
+    k.site.clear()
+    k.show(k.ada)
+    k.says("Enter your PIN")
+    k.page.keyboard.type("2468")
+    k.site.scene.bgr = doorway()
+    until(lambda: not k.site.node.newest("front").looks)
+    k.page.keyboard.press("Enter")
+    k.says("No PIN was entered", HELP)
+    k.show(k.ada)
+    for text in ("Enter your PIN", "Wrong PIN. Try again"):
+        k.says(text)
+        k.type("1")
+    k.says("Too many wrong PINs", "Try again in 15 min", HELP)
+    assert k.reasons.count("allowed") == 1
+
+
+@pytest.mark.long
+def test_by_keypad_in_german_with_a_walk_away(kiosk):
+    k = kiosk(language="de", unlock_s=8)
+
+    def begin(number):
+        press(k.page, "Mit Nummer und PIN")
+        k.says("Nummer eingeben")
+        k.type(number)
+        k.says("PIN eingeben")
+
+    begin("99")
+    k.type("2468")
+    k.says("Nummer oder PIN falsch", "Verbleibende Versuche: 4", HELP)
+    begin("17")
+    k.page.keyboard.type("2468")
+    k.says("Bitte in die Kamera schauen")
+    k.page.keyboard.press("Enter")
+    begin("17")
+    k.type("2468")
+    k.says("Willkommen, Ada")
+    assert k.reasons == ["unknown number", "allowed"]
+
+
+@pytest.mark.long
+def test_every_screen_fits_in_every_language(start, open_page):  # noqa: F811
+    site = start(door={"keypad": True})
+    page, screens = open_page(site.url + site.api.post("/doors/main/kiosk").json()["path"], 800, 480), []
+    for language in phrases():
+        words = Words(site.console.doors["main"].options.model_copy(update={"language": language}))
+        screens += {words.refusal(reason) for reason in Reason} | {words.hint(Reason.NO_SCENE)}
+        screens += [words.locked_again, words.cooling, words.prompt("id", True, 4, 20)]
+    base, shown = site.api.get("/kiosk").json(), {}
+    page.route("**/api/kiosk?*", lambda route: route.fulfill(json=base | shown))
+    for screen in screens:
+        shown.update(screen._asdict())
+        expect(page.get_by_role("status")).to_have_text(screen.text)
+        assert page.evaluate(OVERFLOW) == []
+
+
+@pytest.mark.long
+def test_a_receptionist_opens_the_door_from_the_live_page(start, open_page):  # noqa: F811
+    site = start()
+    site.console.accounts.set_password("admin", PASSWORD, role="receptionist")
+    page = open_page(site.url)
+    sign_in(page)
+    press(page, "Open door main")
+    press(page, "Open it")
+    expect(page.get_by_text("Door main was opened.")).to_be_visible()
+    assert [(event.reason, event.actor) for event in site.events] == [("allowed", "web:admin")]
+
+
+def test_a_kiosk_may_use_the_keypad_and_may_not_ask_to_open(start):
+    site = start(door={"keypad": True})
+    site.api.post("/people", json={"name": "Ada", "groups": ["staff"], "external_id": "17", "pin": "2468"})
+    kiosk = {"Authorization": f"Bearer {site.api.post('/doors/main/kiosk').json()['path'].split('#')[1]}"}
+    assert (site.api.post("/doors/main/open", json={}, headers=kiosk).status_code, site.events) == (403, [])
+    answer = site.api.post("/kiosk/keypad", json={"number": "17", "pin": "2468"}, headers=kiosk).json()
+    assert (answer["state"], answer["text"]) == ("granted", "Welcome, Ada")
+    assert site.api.post("/doors/main/open", json={}).json()["event_type"] == "granted"
+    entries = site.console.audit.entries(kind="granted")
+    assert [(entry.person, entry.actor) for entry in entries] == [(None, "api:tests"), ("Ada", None)]
