@@ -8,6 +8,7 @@ import os
 import shutil
 import sqlite3
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -103,6 +104,8 @@ class Gallery:
         self.templates = TemplateCache(data_dir / "cache" / "templates.db" if on_disk else None)
         self._directory, self._seen = Directory(), 0
         self._dry_run = self._just_deleted = False
+        self._corrected: deque[str] = deque(maxlen=100)
+        """Visits to learn nothing from: one may be corrected before it ends."""
         if afresh:
             self.templates.discard()
             shutil.rmtree(data_dir / EVAL_FOLDER, ignore_errors=True)
@@ -305,7 +308,7 @@ class Gallery:
     def learn(self, photo: Photo, entry: Learned, replacing: Sequence[Learned] = ()) -> bool:
         """Whether it was stored: a voucher, or the person's consent, may have gone in the meantime."""
         with self._db.write() as db, self._current() as directory:
-            if not _supported(entry, directory.by_id.get(entry.person_id)):
+            if entry.visit in self._corrected or not _supported(entry, directory.by_id.get(entry.person_id)):
                 return False
             self._log(db, LEARNING, "learned", entry.person_id, f"A photo from the camera {entry.camera}")
             self._delete_photos(db, [old.key for old in replacing])
@@ -325,6 +328,7 @@ class Gallery:
 
     def unlearn_visit(self, visit: str, *, actor: str | None = None) -> None:
         """Erase what was learned from a visit that turned out to be someone else's."""
+        self._corrected.append(visit)
         if entries := [entry for entry in self.learned() if entry.visit == visit]:
             self.unlearn(entries, actor=actor)
 

@@ -10,7 +10,6 @@ from pydantic import Field
 
 from edged.api import Face, Look, Options, Service, UserError, VisitUpdate, assess
 from edged.enrolment.learner import LEARNING_RATE, Learner
-from edged.recognition.recogniser import SUPPORT
 from edged.services.context import NodeContext
 
 KEPT_LOOKS = 3
@@ -69,7 +68,8 @@ class Learning(Service):
 
     def live_look(self, look: Look) -> None:
         """A door's camera has no looks to learn from but those that the door hands over as live."""
-        if (looks := self._looks.get(look.visit)) is not None and _score(look) >= SUPPORT:
+        looks, threshold = self._looks.get(look.visit), look.verdict.threshold
+        if looks is not None and threshold is not None and _score(look) >= threshold:
             # The best picture is kept, and so are the surest, since that one may not be clear enough.
             best, *rest = sorted([*looks, look], key=lambda each: -assess(each.face).weight)
             looks[:] = [best, *sorted(rest, key=_score, reverse=True)][:KEPT_LOOKS]

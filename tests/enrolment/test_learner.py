@@ -150,6 +150,12 @@ def test_a_photo_whose_voucher_has_just_gone_is_not_stored(site):
     assert not site.gallery.learn(late, entry._replace(key=late.key))
 
 
+def test_nothing_is_learned_from_a_visit_that_was_corrected_before_it_ended(site):
+    site.gallery.unlearn_visit("v1")
+    assert site.visit((ADA, 10)) is None
+    assert site.visit((ADA, 10)).visit == "v2"
+
+
 def test_a_follower_learns_and_neither_its_records_nor_its_exports_change(site):
     def shared():
         write_export(site.gallery, file := io.BytesIO())
