@@ -9,10 +9,11 @@ from edged.api import UserError, load_photo, new_id
 from edged.enrolment.report import ReportLine, line_for
 from edged.gallery import Gallery, Person
 from edged.gallery.erased import was_erased
-from edged.gallery.person import FORMAT, Check
+from edged.gallery.person import Check
 from edged.gallery.photo import MAX_CROP_PIXELS
 from edged.gallery.record import MAX_RECORD_BYTES, PersonRecord
 
+FORMAT = 1
 SIGNATURE = b'{"edged_export"'
 MAX_PEOPLE = 100_000
 _END = b'{"end": true}'
@@ -21,15 +22,12 @@ _END = b'{"end": true}'
 def write_export(gallery: Gallery, file: IO[bytes], people: Sequence[Person] | None = None) -> int:
     """Of these people, or of everyone. Returns how many it holds."""
     people, written = gallery.people() if people is None else people, 0
-    needed = max((person.format for person in people), default=1)  # An older node imports what it can.
-    file.write(json.dumps({"edged_export": needed, "people": len(people)}).encode() + b"\n")
+    file.write(json.dumps({"edged_export": FORMAT, "people": len(people)}).encode() + b"\n")
     for listed in people:
         while (person := gallery.get(listed.id)) and (record := PersonRecord.of(person, gallery)) is None:
             if gallery.get(listed.id) == person:
                 raise UserError(f"{gallery.path} is damaged: a photo of {person.label} is missing.")
         if person and record:
-            if person.format > needed:
-                raise UserError(f"{person.label} was changed during the export; run it again.")
             file.write(record.encode() + b"\n")
             written += 1
     file.write(_END + b"\n")

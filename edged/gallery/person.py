@@ -77,25 +77,19 @@ class Person:
     def upcoming(self, now: datetime) -> bool:
         return self.starts is not None and now < self.starts
 
-    @property
-    def format(self) -> int:
-        """The oldest format that can hold their record."""
-        return 1 if self.starts is None else 2
-
     def check_pin(self, pin: str) -> bool:
         return self.pin_hash is not None and check_secret(pin, self.pin_hash)
 
     def record(self) -> dict[str, Any]:
-        """All but the revision, as JSON values. Keys that format 1 lacks are left out unless they are set."""
-        added = {
-            "card": self.card,
-            "starts": self.starts and timestamp(self.starts),
-            "format": self.format if self.format > 1 else None,
-        }
-        return {**self.unknown, **self.first_release_record(), **{k: v for k, v in added.items() if v}}
+        """All but the revision, as JSON values."""
+        return {**self.added_keys(), **self.first_release_record()}
+
+    def added_keys(self) -> dict[str, Any]:
+        """The part of the record that the first release does not know. What is not set is left out."""
+        added = {**self.unknown, **({"card": self.card} if self.card else {})}
+        return {"format": 2, **added, "starts": timestamp(self.starts)} if self.starts else added
 
     def first_release_record(self) -> dict[str, Any]:
-        """As much of the record as the first release keeps."""
         return {
             "id": self.id,
             "name": self.name,

@@ -2,12 +2,13 @@
 
 A later release may add keys, and leaves them out while they have their defaults. If an older node
 that ignored one could let in someone whom it should not, that record also gets a higher `format`.
-The first release does not read `format`: an export's header and a fleet's manifest keep such records from it.
+The first release refuses a record with any added key, so in a fleet those travel in the manifest.
 """
 
 import base64
 import json
-from typing import Annotated, NamedTuple
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AwareDatetime, Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 
@@ -55,6 +56,11 @@ class _Person(_Checked):
     photos: list[_Photo] = Field(max_length=MAX_PHOTOS)
 
 
+def _check_format(record: Mapping[str, Any]) -> None:
+    if record.get("format", 1) not in range(1, FORMAT + 1):
+        raise UserError("from a newer edged")
+
+
 class PersonRecord(NamedTuple):
     person: Person
     photos: tuple[Photo, ...]
@@ -65,12 +71,17 @@ class PersonRecord(NamedTuple):
         photos = tuple(photo for key in person.photos if (photo := gallery.photo(key)))
         return cls(person, photos) if len(photos) == len(person.photos) else None
 
-    def encode(self) -> bytes:
+    def encode(self, *, added_keys: bool = True) -> bytes:
         photos = [
             {"key": photo.key, **photo.record(), "jpeg": base64.b64encode(photo.jpeg).decode()}
             for photo in self.photos
         ]
-        return json.dumps({**self.person.record(), "photos": photos}, ensure_ascii=False).encode()
+        record = self.person.record() if added_keys else self.person.first_release_record()
+        return json.dumps({**record, "photos": photos}, ensure_ascii=False).encode()
+
+    def with_keys(self, added: Mapping[str, Any]) -> "PersonRecord":
+        _check_format(added)
+        return self._replace(person=Person.from_record({**self.person.record(), **added}))
 
     @classmethod
     def decode(cls, encoded: bytes) -> "PersonRecord":
@@ -86,9 +97,8 @@ class PersonRecord(NamedTuple):
         photos = tuple(Photo(**{**dict(photo), "box": Box(*photo.box)}) for photo in parsed.photos)
         if any(len(photo.jpeg) > MAX_CROP_BYTES for photo in photos):
             raise UserError(f"a crop is larger than the limit of {MAX_CROP_BYTES // 1000} kB")
-        unknown = dict(parsed.model_extra or {})
-        if unknown.pop("format", 1) not in range(1, FORMAT + 1):
-            raise UserError("from a newer edged")
+        _check_format(unknown := dict(parsed.model_extra or {}))
+        unknown.pop("format", None)
         known = {key: getattr(parsed, key) for key in _Person.model_fields}
         person = Person(**{**known, "photos": tuple(photo.key for photo in photos)}, unknown=unknown)
         return cls(person.changed({}), photos)

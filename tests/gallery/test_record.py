@@ -5,12 +5,12 @@ from contextlib import closing
 
 import pytest
 
-from edged.api import UserError, new_id
+from edged.api import Message, UserError, new_id
 from edged.enrolment.expiry import parse_start
 from edged.gallery import Gallery, Person
 from edged.gallery.record import PersonRecord
-from edged.services.fleet.messages import Manifest, tag_of
-from edged.services.fleet.publisher import RevisionLog
+from edged.services.fleet.messages import tag_of
+from tests.services.fleet.network import Network
 
 RECORD = Person(new_id(), "Ada").record()
 
@@ -30,18 +30,24 @@ def test_a_record_that_must_not_be_half_understood_is_refused():
         PersonRecord.decode(json.dumps(RECORD | {"format": 99}).encode())
 
 
-def test_the_first_release_keeps_whoever_has_a_card_and_drops_whoever_has_a_first_day(edged):
-    with closing(Gallery(edged.data)) as gallery:
-        plain, carded = gallery.add(name="Ada"), gallery.add(name="Bo")
-        revisions = RevisionLog(gallery, 1)
-        released_header, _, released_list = revisions.manifest().encode().partition(b"\n")
-        assert len(plain.record()) == 9 and json.loads(released_header).keys() == {"head", "runs"}
-        carded = gallery.update(carded.id, card="0042")
-        assert edged("people", "export").out.startswith('{"edged_export": 1,')
-        early = gallery.add(name="Cy", starts=parse_start("2090-01-01"))
-        assert edged("people", "export").out.startswith('{"edged_export": 2,')
-        encoded = revisions.manifest().encode()
-        assert encoded.partition(b"\n")[2] == released_list
-        assert Manifest.decode(encoded).tags == {p.id: tag_of(p) for p in (plain, carded, early)}
-        for person in (carded, early):
-            assert PersonRecord.decode(PersonRecord(person, ()).encode()).person.record() == person.record()
+def test_the_first_release_keeps_whoever_has_a_card_and_drops_whoever_has_a_first_day():
+    network = Network()
+    gallery, follower = network.authority.gallery, network.follower()
+    people = gallery.add(name="Ada"), gallery.add(name="Bo")
+    network.run(5)
+
+    def as_released():
+        """That release refuses a record with any key that it does not know."""
+        opened = {t: follower.channel.read(Message(t, sent, True)) for t, sent in network.retained.items()}
+        listed = opened[follower.channel.manifest].partition(b"\n")[2]
+        return listed, [opened[follower.channel.record(person.id)] for person in people]
+
+    before = as_released()
+    gallery.update(people[1].id, card="0042")
+    early = gallery.add(name="Cy", starts=parse_start("2090-01-01"))
+    network.run(5)
+    assert as_released() == before
+    assert follower.contents() == network.authority.contents() and not follower.role.stale()
+    assert PersonRecord.decode(PersonRecord(early, ()).encode()).person.record() == early.record()
+    with pytest.raises(UserError, match="newer edged"):
+        PersonRecord(early, ()).with_keys({"format": 99})

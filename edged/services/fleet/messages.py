@@ -1,10 +1,9 @@
 """What the nodes of a fleet say to each other, before it is sealed."""
 
-import base64
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -46,8 +45,8 @@ class Manifest:
     """The authority's recent runs, oldest first, each with the revision after which it took over."""
     tags: dict[str, bytes]
     """Everyone's tag by their id, the most recently changed first."""
-    first_release_tags: dict[str, bytes] | None = None
-    """The list for followers of the first release, where that has to differ."""
+    added: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By id, the keys of a record for which the first release would refuse it, and so go stale."""
 
     def continues(self, head: Head) -> bool:
         """Whether this is `head` or grew from it.
@@ -60,38 +59,40 @@ class Manifest:
         return self.head.revision >= head.revision and author == head.run
 
     def encode(self) -> bytes:
-        """The first release reads the list that follows the header, and ignores one inside it."""
-        header: dict[str, Any] = {"head": self.head, "runs": self.runs}
-        packed = _packed(self.tags)
-        if self.first_release_tags is not None:
-            header["tags"], packed = base64.b64encode(packed).decode(), _packed(self.first_release_tags)
-        return json.dumps(header).encode() + b"\n" + packed
+        """The first release reads only `head`, `runs` and the list that follows them.
+
+        Whoever it must not half understand is left off that list, so that it erases them.
+        """
+        tags = {key: _toggled(tag, self.added.get(key)) for key, tag in self.tags.items()}
+        newer = {key: tags.pop(key).hex() for key, added in self.added.items() if "format" in added}
+        more = {"added": self.added, "newer": newer} if self.added else {}
+        header = json.dumps({"head": self.head, "runs": self.runs, **more}).encode()
+        return b"".join([header, b"\n", *(bytes.fromhex(person) + tag for person, tag in tags.items())])
 
     @classmethod
     def decode(cls, encoded: bytes) -> "Manifest":
         line, _, packed = encoded.partition(b"\n")
-        header = json.loads(line)
-        tags = _unpacked(base64.b64decode(header["tags"]) if "tags" in header else packed)
-        return cls(Head(*header["head"]), [(run, after) for run, after in header["runs"]], tags)
+        header, size = json.loads(line), _ID_BYTES + _TAG_BYTES
+        entries = (packed[start : start + size] for start in range(0, len(packed), size))
+        tags = {key: bytes.fromhex(tag) for key, tag in header.get("newer", {}).items()}
+        tags |= {entry[:_ID_BYTES].hex(): entry[_ID_BYTES:] for entry in entries}
+        added = header.get("added", {})
+        tags |= {key: _toggled(tags[key], keys) for key, keys in added.items()}
+        return cls(Head(*header["head"]), [(run, after) for run, after in header["runs"]], tags, added)
 
 
-def _packed(tags: Mapping[str, bytes]) -> bytes:
-    return b"".join(bytes.fromhex(person) + tag for person, tag in tags.items())
-
-
-def _unpacked(packed: bytes) -> dict[str, bytes]:
-    size = _ID_BYTES + _TAG_BYTES
-    entries = (packed[start : start + size] for start in range(0, len(packed), size))
-    return {entry[:_ID_BYTES].hex(): entry[_ID_BYTES:] for entry in entries}
-
-
-def _tag(record: Mapping[str, Any]) -> bytes:
+def _hash(record: Mapping[str, Any]) -> bytes:
     return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).digest()[:_TAG_BYTES]
+
+
+def _toggled(tag: bytes, added: Mapping[str, Any] | None) -> bytes:
+    """Turns the first release's tag into one that also covers the added keys, and back."""
+    return bytes(a ^ b for a, b in zip(tag, _hash(added), strict=True)) if added else tag
 
 
 def tag_of(person: Person) -> bytes:
     """Tells one state of a person from another. It covers the crops, since a photo's key stands for one."""
-    return _tag(person.record())
+    return _toggled(_hash(person.first_release_record()), person.added_keys())
 
 
 class RecordHashes:
@@ -110,15 +111,6 @@ class RecordHashes:
         }
         self.people = people
         return self.tags
-
-    def first_release_tags(self) -> dict[str, bytes] | None:
-        """None if they are the same as `tags`.
-
-        That release drops the keys that it does not know before it compares a tag, and goes stale on one
-        that never matches. Whoever it would admit too early is not listed, so that it erases them.
-        """
-        tags = {key: _tag(p.first_release_record()) for key, p in self.people.items() if p.format == 1}
-        return None if tags == self.tags else tags
 
 
 class NodeReport(FleetMessage):

@@ -168,7 +168,7 @@ class ManifestPublisher:
             person_id = next(iter(self._queue))
             # None if a photo has just been removed: the next manifest queues them again.
             if record := PersonRecord.of(self._revisions.hashes.people[person_id], context.gallery):
-                content = record.encode()
+                content = record.encode(added_keys=False)
                 if not context.send(self._channel.record(person_id), content, retain=True):
                     raise Unavailable
                 sent_bytes += len(content)
@@ -218,4 +218,5 @@ class RevisionLog:
                 book = {"digest": digest, "runs": runs, "seen": seen}
                 gallery.store_settings(fleet_head=head, fleet_ledger=book)
         self._seen = seen
-        return Manifest(head, runs, tags, self.hashes.first_release_tags())
+        added = {key: keys for key, person in self.hashes.people.items() if (keys := person.added_keys())}
+        return Manifest(head, runs, tags, added)

@@ -111,10 +111,11 @@ class ReplicaSync:
 
     def _store_records(self) -> None:
         arrived: dict[str, PersonRecord] = {}
+        added = self.manifest.added if self.manifest else {}
         for key, inbox in self._asked.items():
             for content in filter(None, map(self._channel.read, inbox.take())):
                 try:
-                    record = PersonRecord.decode(content)
+                    record = PersonRecord.decode(content).with_keys(added.get(key, {}))
                 except UserError as error:
                     self.unreadable = f"a record is {error}; does this node need an upgrade?"
                     continue
