@@ -91,7 +91,7 @@ def export_person(person_id: str, console: Shared, caller: Admin) -> Response:
         for name, content in (("person.json", person.public()), ("visits.json", visits)):
             archive.writestr(name, json.dumps(content, ensure_ascii=False, indent=2))
         archive.writestr("log.csv", "".join(console.audit.csv(person_id=person.id)))
-        for key in person.photos:
+        for key in console.node.gallery.photo_keys(person):
             if photo := console.node.gallery.photo(key):
                 archive.writestr(f"photos/{key}.jpg", photo.jpeg)
         for visit in records:
