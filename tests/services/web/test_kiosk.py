@@ -9,9 +9,10 @@ import pytest
 
 from benchmarks import datasets
 from edged import samples
+from edged.api import Unavailable
 from edged.services.door.options import phrases
 from edged.services.door.screen import Reason, Words
-from support.scenes import PROFILES, doorway
+from support.scenes import PROFILES, Scripted, doorway
 from support.servers import until
 from tests.services.web.site import PASSWORD, png, running
 from tests.services.web.test_browser import expect, open_page, press, sign_in  # noqa: F401
@@ -24,11 +25,15 @@ OVERFLOW = """() => [...document.querySelectorAll("main *")].filter((node) => {
 }).map((node) => node.outerHTML)"""
 
 
+def unplugged():
+    raise Unavailable("no such device")
+
+
 class Kiosk:
     """Ada is enrolled from another picture than the one that the camera sees."""
 
     def __init__(self, stack, folder, browse, real, **door):
-        tables, door = {}, {"keypad": True, "help": HELP, "scene": False, **door}
+        tables, door = {}, {"keypad": True, "help": HELP, "scene": False, "trust_clock": True, **door}
         if real:
             tables = PROFILES["neural"] | {"liveness": {}}
             frames = (datasets.nuaa(1), datasets.nuaa(1, False))
@@ -87,7 +92,8 @@ def test_by_face_with_each_refusal_and_two_people(kiosk):
     refusals = [
         ({"enabled": False}, "Your access is paused"),
         ({"enabled": True, "expires": "2020-01-01"}, "Your access has ended"),
-        ({"expires": None, "groups": []}, "You have no access to this door"),
+        ({"expires": None, "starts": "2090-01-01"}, "Your access has not begun yet"),
+        ({"starts": None, "groups": []}, "You have no access to this door"),
     ]
     for change, text in refusals:
         k.site.api.patch(k.person, json=change).raise_for_status()
@@ -95,6 +101,12 @@ def test_by_face_with_each_refusal_and_two_people(kiosk):
         k.says(text, HELP)
         k.site.clear()
     k.site.api.patch(k.person, json={"groups": ["staff"]})
+    never = {"group": "staff", "hours": [], "timezone": "UTC"}
+    k.site.api.put("/doors/main/access", json=never)
+    k.show(k.ada)
+    k.says("You have no access at this time", HELP)
+    k.site.clear()
+    k.site.api.put("/doors/main/access", json=never | {"hours": None})
     assert "allowed" not in k.reasons
     k.show(k.both)
     k.says("Welcome, Ada")
@@ -151,6 +163,16 @@ def test_by_keypad_in_german_with_a_walk_away(kiosk):
     k.type("2468")
     k.says("Willkommen, Ada")
     assert k.reasons == ["unknown number", "allowed"]
+
+
+@pytest.mark.long
+def test_the_keypad_works_with_the_camera_offline(start, open_page):  # noqa: F811
+    site = start(door={"keypad": True}, camera={"front": Scripted(script=unplugged)})
+    site.api.post("/people", json={"name": "Ada", "groups": ["staff"], "external_id": "17", "pin": "2468"})
+    page = open_page(site.url + site.api.post("/doors/main/kiosk").json()["path"], 800, 480)
+    expect(page.get_by_role("status")).to_have_text("The camera is offline")
+    page.keyboard.type("17\n2468\n")
+    expect(page.get_by_role("status")).to_have_text("Welcome, Ada")
 
 
 @pytest.mark.long
