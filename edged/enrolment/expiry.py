@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 from typing import Literal
 
 from dateutil import parser
@@ -29,6 +30,7 @@ def _offset(name: str | None, offset_s: int | None) -> int | None:
     return offset_s
 
 
+@lru_cache(maxsize=4096)  # The library is slow, and a roster repeats its dates.
 def _reading(text: str, order: DateOrder, end: bool) -> tuple[datetime, bool] | None:
     """The moment, and whether a time was given. None where the library would fill in or swap a part."""
     words, year_first = _LastDays() if end else parser.parserinfo(), re.match(r"\D*\d{4}", text)

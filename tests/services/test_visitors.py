@@ -3,8 +3,11 @@ from datetime import timedelta
 
 import pytest
 
+from edged.config import parse_config
 from edged.gallery import Gallery
+from edged.runtime import Node
 from edged.services.visitors import VisitorErasure, VisitorOptions
+from support.servers import until
 from tests.services.door.bench import MONDAY_NOON, FakeClock
 
 DAY = timedelta(days=1)
@@ -61,3 +64,10 @@ def test_time_does_not_count_without_a_set_clock_or_on_a_node_that_is_not_in_cha
     assert site.after(9) == ["Ada"] and "not synchronised" in site.trouble
     site.clock.set = True
     assert site.after(9, in_charge=False) == site.after(1) == ["Ada"] and site.trouble is None
+
+
+def test_a_node_with_the_table_erases_by_itself(tmp_path):
+    tables = {"matcher": {"asift": {}}, "visitors": {"erase_after_days": 1e-6, "trust_clock": True}}
+    with Node(parse_config(tables, tmp_path)) as node:
+        node.gallery.add(name="Ada", groups=["visitors"], expires=MONDAY_NOON - 3650 * DAY)
+        until(lambda: not node.gallery.people())

@@ -46,4 +46,10 @@ def test_the_commands_add_list_and_revoke_and_are_audited(tmp_path):
     edged("web", "revoke", "script")
     assert (accounts.caller(token), edged("web", "list").split()) == (None, ["user", "ada"])
     assert "account removed" in edged("audit", "--limit", "1")
-    assert len(edged("audit", "--csv").splitlines()) == 4
+    assert len(edged("audit", "--csv", "--since", "yesterday").splitlines()) == 4
+    assert edged("audit", "--until", "2d") == ""
+    with pytest.raises(UserError, match="No door is named"):
+        edged("audit", "--door", "mian")
+    edged("web", "token", "bell", "--role", "receptionist")
+    edged("web", "role", "ada", "receptionist")
+    assert edged("web", "list") == "user   ada (receptionist)\napi    bell (receptionist)\n"

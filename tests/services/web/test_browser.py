@@ -272,6 +272,7 @@ def test_digits_left_on_the_pad_go_with_their_owner(start, open_page):
     assert [event.reason for event in site.events if event.door and event.person] == ["PIN not entered"]
 
 
+@pytest.mark.long
 def test_a_receptionist_opens_the_door_and_an_administrator_finds_it_in_the_log(start, open_page):
     site = start()
     site.console.accounts.set_password("desk", PASSWORD, "receptionist")
