@@ -6,6 +6,7 @@ import time
 import timeit
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -98,11 +99,13 @@ def suggestions() -> str:
     caltech = cases.Case("Caltech", None, {person: own[:1] for person, own in everyone.items()}, later)
     for profile in (CLASSIC, NEURAL):
         for case in (*chosen_on, caltech):
-            trials = list(OpenSet(profile.features(None), case.enrolled).trials(case.trials))
+            features = profile.features(None)
+            suggested = partial(likely, recogniser=features.recogniser)
+            trials = list(OpenSet(features, case.enrolled).trials(case.trials))
             people, missed = len(case.enrolled), [t for t in trials if not (t.verdict and t.verdict.person)]
-            said = [(t.verdict and likely(t.verdict, people), t.probe.person) for t in missed]
+            said = [(t.verdict and suggested(t.verdict, people), t.probe.person) for t in missed]
             right, wrong = sum(a == b for a, b in said), sum(a not in (None, b) for a, b in said)
-            strangers = sum(bool(t.as_stranger and likely(t.as_stranger, people - 1)) for t in trials)
+            strangers = sum(bool(t.as_stranger and suggested(t.as_stranger, people - 1)) for t in trials)
             rows.append(
                 (f"`{profile.name}`: {case.title}", len(trials), len(missed), right, wrong, strangers)
             )

@@ -48,6 +48,12 @@ class VisitRecord:
     def person_id(self) -> str | None:
         return self.corrected_id if self.correction else self.named_id
 
+    @property
+    def most_alike(self) -> tuple[str | None, float]:
+        """The best candidate's id and score, at the time."""
+        person_id, score = next(iter(self.details.get("candidates", ())), (None, 0.0))
+        return person_id, score
+
 
 class Filter(NamedTuple):
     since: datetime | None = None

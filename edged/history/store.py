@@ -18,7 +18,9 @@ from edged.storage.files import private_dir, replacing
 
 FILE, PICTURES = "history.db", "visitors"
 MOST_PICTURES = 1000
-"""About 30 MB, and as many as can be grouped while a page waits."""
+"""At most 100 MB."""
+SOME_LIKENESS = 1.0
+"""A removal takes the pictures that were most like that person and scored this, as a stranger in ten does."""
 _BATCH = 2000
 _SCHEMA = (
     """CREATE TABLE visits (id TEXT NOT NULL UNIQUE, camera TEXT NOT NULL, started_ms INTEGER NOT NULL,
@@ -229,20 +231,27 @@ class HistoryStore:
         with self._db.write() as db:
             for visit in self._select("WHERE person_id = ?", person_id):
                 self.put(replace(visit, named_id=None, details=visit.details | {"reason": TAKEN_BACK}))
+            for visit in self.with_pictures():
+                if visit.most_alike[0] == person_id:
+                    self.put(replace(visit, details=visit.details | {"candidates": []}))
             db.execute("UPDATE visits SET likely_id = NULL WHERE likely_id = ?", (person_id,))
 
     def erase(self, person_ids: Sequence[str]) -> bool:
-        """Their visits go, and the pictures of those that were probably theirs.
+        """Their visits go, and the pictures of those that may have been theirs.
 
         Returns False if a reader keeps them in the journal for now.
         """
-        theirs = (
-            "likely_id = ? AND +person_id IS NULL"  # The plus keeps SQLite off the index of all strangers.
-        )
         rows = [(person_id,) for person_id in person_ids]
+        removed = set(person_ids)
+
+        def perhaps_theirs(visit: VisitRecord) -> bool:
+            person_id, score = visit.most_alike
+            alike = person_id in removed and score >= SOME_LIKENESS
+            return not visit.person_id and (alike or visit.likely_id in removed)
+
         with self._db.write() as db:
+            self.drop_pictures(perhaps_theirs)
             db.executemany("DELETE FROM visits WHERE person_id = ?", rows)
-            db.executemany(f"UPDATE visits SET has_file = 0 WHERE {theirs}", rows)
             db.executemany("UPDATE visits SET likely_id = NULL WHERE likely_id = ?", rows)
             mistaken = (
                 "SELECT DISTINCT named_id FROM visits INDEXED BY by_correction WHERE correction IS NOT NULL"

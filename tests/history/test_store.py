@@ -66,7 +66,8 @@ def test_a_removal_erases_their_visits_and_near_misses_with_no_daemon(gallery, s
     store.put(visit("taken for her", named_id=ada, correction=1, answer="person", corrected_id=bo))
     store.put_with_picture(visit("confirmed", correction=2, answer="person", corrected_id=ada), FACE)
     store.put_with_picture(visit("nearly", likely_id=ada), FACE)
-    store.put_with_picture(visit("stranger"), b"someone else")
+    store.put_with_picture(visit("a little like her", details={"candidates": [(ada, 1.2)]}), FACE)
+    store.put_with_picture(visit("stranger", details={"candidates": [(ada, 0.4)]}), b"someone else")
     if on_a_follower:
         gallery.mirror(removed=[ada])
     else:
@@ -75,6 +76,7 @@ def test_a_removal_erases_their_visits_and_near_misses_with_no_daemon(gallery, s
         "his": (bo, None, False),
         "taken for her": (None, None, False),
         "nearly": (None, None, False),
+        "a little like her": (None, None, False),
         "stranger": (None, None, True),
     }
     left = stored_bytes(gallery.path.parent)

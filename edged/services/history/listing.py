@@ -41,15 +41,17 @@ def period(
 
 class Listing:
     def __init__(self, gallery: Gallery) -> None:
-        self._names = {person.id: person.name for person in gallery.people()}
+        self._people = {person.id: person for person in gallery.people()}
 
     def person(self, person_id: str | None) -> dict[str, Any] | None:
-        name = self._names.get(person_id or "")
-        return None if name is None else {"id": person_id, "name": name}
+        person = self._people.get(person_id or "")
+        return person.identity._asdict() if person else None
 
     def visit(self, visit: VisitRecord) -> dict[str, Any]:
         details, started = visit.details, timestamp(moment(visit.started_ms))
         likely = None if visit.correction else self.person(visit.likely_id)
+        if likely and self._people[likely["id"]].withdrawn:
+            likely = None
         candidates = ((self.person(person_id), score) for person_id, score in details["candidates"])
         return {
             "id": visit.id,

@@ -4,31 +4,21 @@ import math
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-import numpy as np
-
-from edged.api import Service, UserError
+from edged.api import Face, Service, UserError
 from edged.history import VisitRecord
 from edged.parallel import every
-from edged.recognition.chain import MatcherFailed, Probes, run_chain
+from edged.recognition.chain import MatcherFailed
 from edged.recognition.clustering import Described, cluster, describe
 from edged.services.context import NodeContext
 from edged.services.history.service import History
-from edged.services.history.suggestion import probable
+from edged.services.history.suggestion import likely
 
 EVERY_S, BUSY_S = 5.0, 0.5
 """In the background it takes at most a tenth of a core."""
 MOST_GROUPED = 300
-"""Every pair is compared, while a page waits. Older pictures get their turn as newer ones are named."""
-
-
-@dataclass
-class _Picture:
-    probes: Probes
-    described: Described
-    compared_with: int | None = None
-    """A hash of who was enrolled then."""
+"""Their templates stay in memory, and a page waits while every pair is compared."""
 
 
 class Review(Service):
@@ -39,10 +29,13 @@ class Review(Service):
 
     def __init__(self, node: NodeContext, history: History) -> None:
         self._node, self._history, self._store = node, history, history.store
-        self._pictures: dict[str, _Picture] = {}
+        self._described: dict[str, Described] = {}
         self._grouped: tuple[list[str], list[list[int]]] = [], []
-        self._compared: object = None
-        """Who was enrolled, and which pictures were kept, when `compare` last finished."""
+        self._enrolled: set[str] = set()
+        self._compared: set[str] = set()
+        """The visits that have been compared with those people."""
+        self._finished: object = None
+        """The pictures' stamp when the last of them was."""
         self._lock = threading.RLock()
 
         def compare() -> None:
@@ -59,37 +52,44 @@ class Review(Service):
         kept = self._store.with_pictures()
         return [visit for visit in kept if not visit.person_id and self._history.has_picture(visit)]
 
-    def _described(self, visit: VisitRecord) -> _Picture:
-        if visit.id not in self._pictures:
-            recogniser = self._node.recogniser
-            picture = _Picture([None] * len(recogniser.stages), Described(None, None))
-            with suppress(UserError, MatcherFailed):  # Such a picture stays in a group of its own.
-                if photo := self._history.picture(visit):
-                    face = photo.face(recogniser)
-                    picture = _Picture(recogniser.probes(face), describe(recogniser, face))
-            self._pictures[visit.id] = picture
-        return self._pictures[visit.id]
+    def _face(self, visit: VisitRecord) -> Face | None:
+        with suppress(UserError):
+            if photo := self._history.picture(visit):
+                return photo.face(self._node.recogniser)
+        return None
+
+    def _describe(self, visit: VisitRecord, face: Face | None = None) -> Described:
+        """A picture that cannot be described stays in a group of its own."""
+        if visit.id not in self._described:
+            self._described[visit.id] = Described(None, None)
+            with suppress(MatcherFailed):
+                if face := face or self._face(visit):
+                    self._described[visit.id] = describe(self._node.recogniser, face)
+        return self._described[visit.id]
 
     def compare(self, within_s: float = math.inf) -> None:
         """Turn unknown visits into near misses of people who were enrolled after them."""
         deadline_s = time.monotonic() + within_s
         recogniser, index = self._node.recogniser, self._node.gallery_index.index
-        enrolled = hash(frozenset(index.row_of))
         with self._lock:
-            if (state := (enrolled, self._store.pictures_stamp())) == self._compared:
+            if (enrolled := set(index.row_of)) != self._enrolled:
+                self._enrolled, self._compared, self._finished = enrolled, set(), None
+            if (stamp := self._store.pictures_stamp()) == self._finished:
                 return
             visits = self._unknown()
-            self._pictures = {v.id: self._pictures[v.id] for v in visits if v.id in self._pictures}
-            for visit in visits:
+            newest = {visit.id for visit in visits[:MOST_GROUPED]}
+            self._described = {key: self._described[key] for key in newest & self._described.keys()}
+            self._compared &= {visit.id for visit in visits}
+            for visit in (visit for visit in visits if visit.id not in self._compared):
                 if time.monotonic() > deadline_s:
                     return
-                picture = self._described(visit)
-                if picture.compared_with != enrolled and index.people and recogniser.fusion.can_name:
-                    scores = run_chain(recogniser.stages, recogniser.fusion, picture.probes, index).fused
-                    if probable(np.sort(scores)[:-3:-1].tolist(), len(index.people)):
-                        self._suggest(visit.id, index.people[scores.argmax()].identity.id)
-                    picture.compared_with = enrolled
-            self._compared = state
+                if face := self._face(visit):
+                    if person_id := likely(recogniser.identify(face, index), len(index.people), recogniser):
+                        self._suggest(visit.id, person_id)
+                    if visit.id in newest:  # Now, so that the page need not wait for it.
+                        self._describe(visit, face)
+                self._compared.add(visit.id)
+            self._finished = stamp
 
     def _suggest(self, visit_id: str, person_id: str) -> None:
         with self._store.database.write():
@@ -105,7 +105,7 @@ class Review(Service):
         with self._lock:
             visits = self._unknown()[:MOST_GROUPED]
             if (ids := [visit.id for visit in visits]) != self._grouped[0]:
-                faces = [self._described(visit).described for visit in visits]
+                faces = [self._describe(visit) for visit in visits]
                 self._grouped = ids, cluster(self._node.recogniser, faces)
             groups = [[visits[number] for number in group] for group in self._grouped[1]]
         return [group for group in groups if any(v.correction or not v.likely_id for v in group)]

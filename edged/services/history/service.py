@@ -151,7 +151,9 @@ class History(Service):
     def _improve(self, visit: _Recent, best: Look) -> None:
         """The picture is of the look that the decision rests on, so that a correction enrols that face."""
         verdict = visit.verdict = best.verdict
-        visit.record.likely_id = likely(verdict, len(self._node.gallery_index.index.people))
+        visit.record.likely_id = likely(
+            verdict, len(self._node.gallery_index.index.people), self._node.recogniser
+        )
         visit.record.details |= _scores(verdict) | {"weight": rounded(assess(best.face).weight)}
         if (verdict.person or self.keep_unknown_h) and not verdict.refusal:
             visit.face = best.face

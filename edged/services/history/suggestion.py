@@ -1,9 +1,9 @@
 """When a visit without a name was probably someone. A suggestion opens nothing: a manager decides."""
 
 import math
-from collections.abc import Sequence
 
 from edged.api import Verdict
+from edged.recognition import Recogniser
 
 HIGH = 1.3
 """Above the best score that chance gives among so many people: about one stranger in twenty gets there."""
@@ -12,16 +12,12 @@ LEAD = 1.0
 FEWEST_PEOPLE = 5
 
 
-def probable(scores: Sequence[float], people: int) -> bool:
-    """`scores` are the highest, in falling order. `python -m benchmarks.history` measures the outcome."""
-    chance = math.log10(max(people, FEWEST_PEOPLE))
-    leads = len(scores) > 1 and scores[0] - scores[1] >= LEAD
-    return scores[0] >= chance + (0 if leads else HIGH)
-
-
-def likely(verdict: Verdict, people: int) -> str | None:
-    """The best candidate's id, if it was probably them."""
+def likely(verdict: Verdict, people: int, recogniser: Recogniser) -> str | None:
+    """The best candidate's id, if it was probably them. `python -m benchmarks.history` measures how often."""
     if not verdict.candidates or verdict.threshold is None:
         return None
-    scores = [candidate.score for candidate in verdict.candidates]
-    return verdict.candidates[0].identity.id if probable(scores, people) else None
+    best, *others = verdict.candidates
+    leads = bool(others) and best.score - others[0].score >= LEAD
+    # A strong matcher gives the same person more than chance, so a lead at a low score is a look-alike's.
+    needed = min(HIGH, recogniser.lead.matcher.plausible[0]) if leads else HIGH
+    return best.identity.id if best.score >= math.log10(max(people, FEWEST_PEOPLE)) + needed else None

@@ -74,7 +74,9 @@ def _at_the_camera(visit: VisitRecord, likely: str | None) -> Explanation:
         )
         return Explanation(seen, "")
     if likely:
-        why = f"{camera} saw someone who was probably {likely}, but was not sure enough to say so"
+        if visit.likely_id != visit.most_alike[0]:
+            return Explanation(f"{camera} saw someone like {likely}, before their photos were added", "")
+        why = f"{camera} was not quite sure that it was {likely}"
         return Explanation(why, _CAMERA[reason][1] if reason and "two people" in reason else _ADD_A_PHOTO)
     if visit.distant:
         reason = "too small"

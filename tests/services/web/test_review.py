@@ -6,7 +6,7 @@ import pytest
 
 from support.servers import until
 from tests.gallery.harm import HARMS
-from tests.services.web.site import running
+from tests.services.web.site import Scene, SceneCamera, running
 from tests.services.web.test_browser import expect, go, open_page, press, sign_in  # noqa: F401
 
 CALLER, OTHER = "s10", "s27"
@@ -82,6 +82,28 @@ def test_pictures_of_someone_enrolled_later_become_near_misses_and_go_with_them(
     assert [path.name for path in pictures(tmp_path)] == [other]
     site.api.put("/review/pictures", json={"keep_unknown_h": 0})
     assert pictures(tmp_path) == [] and len(names(site)) == 3
+
+
+def test_with_no_picture_a_near_miss_names_the_likely_person_and_is_confirmed(start, tmp_path):
+    site = start(door=None, decision={"false_match_rate": 1e-9})
+    ada = site.enrol("Ada", "s5")
+    visit = come(site, "s5", 2)
+    [near] = site.api.get("/review").json()["near_misses"]
+    assert (near["id"], near["has_picture"], pictures(tmp_path)) == (visit, False, [])
+    assert near["why"] == "Camera front was not quite sure that it was Ada."
+    done = site.api.post("/corrections", json={"visits": [visit], "person_id": ada}).json()
+    assert (done["photos"], names(site)) == (0, {visit: "Ada"})
+    seen = site.api.get(f"/people/{ada}").json()["attendance"]
+    assert seen == {"last_seen": near["ended"], "visits": 1, "near_misses": 1}
+
+
+def test_a_face_far_in_the_background_is_listed_only_on_request(start, tmp_path):
+    camera = SceneCamera(url="scene", scene=(scene := Scene()), min_face_px=24, frozen_after_s=0)
+    site = start(door=None, camera={"front": camera}, web={"keep_unknown_h": 1})
+    site.scene = scene
+    visit = come(site, OTHER, scale=0.38)
+    assert list(names(site)) == [visit] and pictures(tmp_path) == []
+    assert site.api.get("/visits?distant=false").json() == []
 
 
 def test_a_changed_config_overrules_the_switch_and_expired_pictures_go_at_the_start(calls, tmp_path):

@@ -46,6 +46,8 @@ def review(console: Shared) -> JSONResponse:
     history.flush()
     console.review.compare(COMPARE_S)
     near_misses = shown(console, listing, history.store.near_misses(NEAR_MISSES))
+    near_misses = [visit for visit in near_misses if visit["likely"]]
+    suggested = filter(None, map(console.node.gallery.get, {visit["likely"]["id"] for visit in near_misses}))
     corrections = [
         each._asdict() | {"time": timestamp(moment(each.id)), "person": listing.person(each.person_id)}
         for each in history.store.corrections(CORRECTIONS)
@@ -53,7 +55,8 @@ def review(console: Shared) -> JSONResponse:
     return JSONResponse(
         {
             "keep_unknown_h": history.keep_unknown_h,
-            "near_misses": [visit for visit in near_misses if visit["likely"]],
+            "near_misses": near_misses,
+            "photos": {person.id: person.photos[0] for person in suggested if person.photos},
             "groups": [shown(console, listing, group) for group in console.review.groups()],
             "corrections": corrections,
         }

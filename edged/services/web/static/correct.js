@@ -37,6 +37,7 @@ export async function correct(visits, session) {
   const enrolling = visits.some((visit) => visit.has_picture) && !session.authority;
   const people = (await get("/people")).filter((person) => !person.withdrawn);
   const who = el("select", { required: true }, el("option", { value: "" }, "Choose…"), people.map(personOption));
+  who.value = first.likely?.id ?? "";
   const [name, consent] = [el("input", { required: true, maxlength: 200 }), el("input", { maxlength: 200 })];
   const effect = !enrolling ? "Only the history changes: no photo is added." : visits.length > 1 ? "The best pictures join their photos." : "The picture joins their photos.";
   const ways = [

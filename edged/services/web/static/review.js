@@ -2,7 +2,8 @@
 import { api, get } from "./api.js";
 import { correct, pictureOf, send, undo } from "./correct.js";
 import { el } from "./dom.js";
-import { ask, badge, button, card, choice, empty, heading, note, plural, redraw, toast, when } from "./widgets.js";
+import { photoOf } from "./people.js";
+import { ask, avatar, badge, button, card, choice, empty, heading, note, plural, redraw, toast, when } from "./widgets.js";
 
 const KEEP_H = [24, 72, 168, 720];
 const span = (hours) => (hours % 24 ? plural(hours, "hour") : plural(hours / 24, "day"));
@@ -23,7 +24,7 @@ function picker(visits, checked) {
 }
 
 // Nothing is ticked at first: a stranger's picture that is confirmed gives them that person's doors.
-function nearMisses(visits, session) {
+function nearMisses({ near_misses: visits, photos }, session) {
   const people = new Map(visits.map(({ likely }) => [likely.id, likely]));
   const pickers = [...people.values()].map((person) => ({ person, ...picker(visits.filter(({ likely }) => likely.id === person.id), false) }));
   const answer = (body) => async () => {
@@ -38,7 +39,8 @@ function nearMisses(visits, session) {
   const section = ({ person, node, tick }) => {
     const all = choice("All", el("input", { type: "checkbox", "aria-label": `All that are probably ${person.name}`, onchange: ({ target }) => tick(target.checked) }));
     const photo = !session.authority && el("a.button", { href: `#/people/${person.id}` }, "Add a new photo");
-    return el(".group", {}, el(".heading", {}, el("h3", {}, "Probably ", el("bdi", {}, person.name)), el(".actions", {}, all, photo)), node);
+    const enrolled = avatar(photos[person.id] && photoOf(person, photos[person.id]), person.name);
+    return el(".group", {}, el(".heading", {}, el("h3", {}, enrolled, el("span", {}, "Probably ", el("bdi", {}, person.name))), el(".actions", {}, all, photo)), node);
   };
   if (!visits.length) return card("Near misses", empty("No near misses. They appear here when someone enrolled was almost recognised."));
   const teaches = visits.some(pictureOf) && !session.authority;
@@ -85,5 +87,5 @@ export async function reviewPage({ session }) {
   const review = await get("/review");
   const groups = review.groups.map((visits) => unknownGroup(visits, session));
   const none = review.keep_unknown_h > 0 && !groups.length && empty("No unknown visitor has come lately.");
-  return [heading("Review"), nearMisses(review.near_misses, session), card("Unknown visitors", keepSwitch(review.keep_unknown_h), none, groups), corrections(review.corrections)];
+  return [heading("Review"), nearMisses(review, session), card("Unknown visitors", keepSwitch(review.keep_unknown_h), none, groups), corrections(review.corrections)];
 }

@@ -30,6 +30,7 @@ function details(visit, session) {
     note(when(visit.started), visit.open ? ", still in view" : `, for ${plural(seconds, "second")}`),
     el("p", {}, `${visit.why} ${visit.advice}`),
     notLive(visit),
+    manages && !visit.person && !visit.has_picture && note("No picture of this visit is kept. ", el("a", { href: "#/review" }, "Review"), " has the switch for unknown visitors' pictures."),
     visit.candidates.length > 0 && [table(["Most alike", "Score"], visit.candidates.map((person) => [link(person), number(person.score)])), note(scores)],
     el(".actions", {}, edits, button("Close", () => dialog.close())),
   );
