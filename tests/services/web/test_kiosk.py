@@ -41,12 +41,15 @@ class Kiosk:
             chosen = (frames[0][0], frames[0][15], frames[1][15], other)
             photo, self.ada, self.print, self.stranger = (cv2.imread(str(sample.path)) for sample in chosen)
             behind = cv2.copyMakeBorder(self.stranger[::2, ::2], 120, 120, 0, 0, cv2.BORDER_REPLICATE)
-            self.both = np.hstack([self.ada, behind])
+            self.both, self.behind = np.hstack([self.ada, behind]), np.hstack([doorway(), behind])
         else:
             photo, self.ada, self.stranger = (
                 samples.frame(*face, scene=doorway()) for face in (("s5", 1), ("s5", 4), ("s40", 1))
             )
-            self.print, self.both = self.ada.copy(), samples.frame("s40", 1, (540, 240), 1.1, self.ada)
+            self.print = self.ada.copy()
+            self.both, self.behind = (
+                samples.frame("s40", 1, (540, 240), 1.1, on) for on in (self.ada, doorway())
+            )
         self.site = site = stack.enter_context(running(folder, door=door, **tables))
         details = {"name": "Ada", "groups": ["staff"], "external_id": "17", "pin": "2468"}
         self.person = f"/people/{site.api.post('/people', json=details).json()['id']}"
@@ -86,8 +89,8 @@ def test_by_face_with_each_refusal_and_two_people(kiosk):
     k = kiosk(unlock_s=8)
     for picture, reason in ((k.stranger, "unknown"), (k.print, "not live")):
         k.show(picture)
+        until(lambda reason=reason: k.reasons[-1:] == [reason])
         k.says("Not recognised", HELP, "Try again, or use your number and PIN")
-        until(lambda reason=reason: k.reasons[-1] == reason)
         k.site.clear()
     refusals = [
         ({"enabled": False}, "Your access is paused"),
@@ -110,8 +113,8 @@ def test_by_face_with_each_refusal_and_two_people(kiosk):
     assert "allowed" not in k.reasons
     k.show(k.both)
     k.says("Welcome, Ada")
-    assert len(k.site.node.newest("front").faces) == 2
-    k.show(k.stranger)
+    until(lambda: len(k.site.node.newest("front").faces) == 2)
+    k.show(k.behind)
     k.says("The door is open")
     k.says("Not recognised")
     assert k.reasons.count("allowed") == 1
