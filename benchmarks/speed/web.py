@@ -23,14 +23,11 @@ from edged.evaluation.samples import by_person
 
 SIZES = (100, 1000)
 ENTRIES_EACH = 200
-VISITS = 200
 
 
 def fill(door: Doorway, size: int) -> None:
     people = itertools.islice(by_person(datasets.lfw(odd=True)).items(), size)
     door.enrol({name: [photos[0].path] for name, photos in people})
-    for number in range(VISITS):
-        door.play([samples.frame(samples.people[number % len(samples.people)], 1)] * 2)
     now, visitors = utc_now(), door.node.gallery.people() * ENTRIES_EACH
     rows = [(timestamp(now - timedelta(seconds=30 * n)), person.id) for n, person in enumerate(visitors)]
     with closing(sqlite3.connect(door.node.config.data_dir / "audit.db")) as db, db:
@@ -67,7 +64,6 @@ def timings(door: Doorway) -> Iterator[tuple[str, str]]:
         "A portrait": f"/people/{someone.id}/photos/{someone.photos[0]}",
         "Groups": "/groups",
         "Doors": "/doors",
-        f"{VISITS} visits": "/visits",
         "A page of the log": "/audit",
         "Health": "/health",
         "The kiosk, with no new frame": "/kiosk",

@@ -94,7 +94,9 @@ class Review(Service):
     def _suggest(self, visit_id: str, person_id: str) -> None:
         with self._store.database.write():
             visit = self._store.get(visit_id)
-            if visit and visit.likely_id != person_id and self._node.gallery.get(person_id):
+            if not visit or person_id in (visit.likely_id, *dict(visit.details["candidates"])):
+                return  # They were enrolled at the time, and the whole visit says more than its picture.
+            if self._node.gallery.get(person_id):
                 self._store.put(replace(visit, likely_id=person_id))
 
     def groups(self) -> list[list[VisitRecord]]:

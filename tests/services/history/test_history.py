@@ -66,6 +66,7 @@ def test_visits_outlast_the_node_and_are_found_by_date_person_and_camera(edged):
     assert zoe not in json.dumps(listed(edged))
 
 
+@pytest.mark.long
 def test_someone_who_is_removed_while_in_view_leaves_no_visit(edged):
     view, events = ScriptedView("Ada"), []
     config = configured(edged.folder, camera={"front": Scripted(script=view)}, **QUICK)
@@ -78,6 +79,7 @@ def test_someone_who_is_removed_while_in_view_leaves_no_visit(edged):
     assert hers["open"] and hers["id"] not in [visit["id"] for visit in listed(edged)]
 
 
+@pytest.mark.long
 def test_a_doors_answer_after_the_visitor_has_gone_joins_the_visit(edged):
     view, events = ScriptedView(), []
     config = configured(edged.folder, camera={"front": Scripted(script=view)}, **QUICK)

@@ -97,6 +97,7 @@ def test_with_no_picture_a_near_miss_names_the_likely_person_and_is_confirmed(st
     assert seen == {"last_seen": near["ended"], "visits": 1, "near_misses": 1}
 
 
+@pytest.mark.long
 def test_a_face_far_in_the_background_is_listed_only_on_request(start, tmp_path):
     camera = SceneCamera(url="scene", scene=(scene := Scene()), min_face_px=24, frozen_after_s=0)
     site = start(door=None, camera={"front": camera}, web={"keep_unknown_h": 1})
@@ -112,6 +113,7 @@ def test_a_changed_config_overrules_the_switch_and_expired_pictures_go_at_the_st
         assert pictures(tmp_path) == []
 
 
+@pytest.mark.long
 def test_a_wrong_name_points_to_the_correction_that_caused_it(calls, start):
     other, site = calls[1], start(door=None)
     [ada] = site.node.gallery.people()
