@@ -67,7 +67,10 @@ class GalleryIndex:
 
             def index_with(extra: Mapping[str, list[str]], previous: Index) -> Index:
                 own = ((person.identity, (*person.photos, *extra.get(person.id, ()))) for person in people)
-                subjects = [Subject(who, tuple(k for k in photos if k not in waiting)) for who, photos in own]
+                subjects = [
+                    Subject(who, tuple(key for key in photos if key not in waiting), who.id in extra)
+                    for who, photos in own
+                ]
                 return self.recogniser.index(subjects, self.load, previous)
 
             enrolled = index_with({}, self.enrolled)

@@ -15,6 +15,9 @@ BLOCK_PHOTOS = 512
 CACHED_TEMPLATES = 512
 LARGEST_SCORE = 300
 """Ten to this power is still a float."""
+LEARNED_DISCOUNT = 0.3
+"""More photos of a person raise a look-alike's score too, by up to 0.25 in Caltech. An owner who enrols more
+has asked for that; what the node learns by itself must not get more strangers named."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -30,6 +33,8 @@ class ChainStage:
 class Subject(NamedTuple):
     identity: Identity
     photos: tuple[str, ...]
+    has_learned: bool = False
+    """Whether some of the photos were learned."""
 
 
 TemplateLoader = Callable[[ChainStage, Sequence[str]], Sequence[Template | None]]
@@ -86,6 +91,7 @@ class Index:
         self.row_of = {person.identity.id: row for row, person in enumerate(self.people)}
         self.column_counts = np.array([len(_entries(person)) for person in self.people], np.intp)
         self.first_column = np.cumsum(self.column_counts) - self.column_counts
+        self._discounts = LEARNED_DISCOUNT * np.array([person.has_learned for person in self.people])
         entries = [entry for person in self.people for entry in _entries(person)]
         # Two people may share a key: the same picture, enrolled for both by override.
         self._slots = {entry: slot for slot, entry in enumerate(dict.fromkeys(entries))}
@@ -161,4 +167,5 @@ class Index:
         odds = weights * 10 ** np.fmin(calibrated, LARGEST_SCORE)
         with np.errstate(invalid="ignore"):  # NaN for someone without any score
             mean = np.add.reduceat(odds, self.first_column) / np.add.reduceat(weights, self.first_column)
-        return np.asarray(np.fmax(np.log10(mean), calibrated[self.first_column + self.column_counts - 1]))
+        best = np.fmax(np.log10(mean), calibrated[self.first_column + self.column_counts - 1])
+        return np.asarray(best - self._discounts)

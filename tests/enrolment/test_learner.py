@@ -13,6 +13,7 @@ from edged.enrolment.transfer import write_export
 from edged.gallery import Gallery, GalleryIndex, Photo
 from edged.gallery.record import PersonRecord
 from edged.recognition import Recogniser
+from edged.recognition.index import LEARNED_DISCOUNT
 
 ADA, BEN, STRANGER = "s5", "s22", "s40"
 
@@ -66,6 +67,14 @@ def test_a_clear_look_is_learned_once_and_helps_the_next(site):
     assert site.visit((ADA, 10)).vouchers == site.ada.photos
     assert site.visit((ADA, 10)) is None
     assert site.score(ADA, 7) > before
+
+
+def test_a_learned_photo_counts_for_less_than_the_same_one_enrolled(site):
+    site.visit((ADA, 10))
+    learned = site.score(ADA, 7)
+    site.gallery.unlearn(site.gallery.learned())
+    site.gallery.update(site.ada.id, [site.crop(ADA, 10)])
+    assert site.score(ADA, 7) - learned == pytest.approx(LEARNED_DISCOUNT, abs=0.01)
 
 
 def test_a_face_that_takes_over_a_named_track_is_not_learned(site):
