@@ -227,7 +227,7 @@ def test_choose_a_face_rename_correct_a_photo_and_withdraw_consent(start, open_p
     go(page, "Visits")
     page.get_by_role("button", name=re.compile("Ada")).first.click()
     press(page, "This is wrong")
-    page.get_by_role("combobox").select_option(ada)
+    page.get_by_role("dialog").get_by_role("combobox").select_option(ada)
     press(page, "Save")
     question = page.get_by_role("dialog", name="Use a picture that was not live?")
     expect(question).to_be_visible()

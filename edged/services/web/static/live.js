@@ -6,8 +6,9 @@ import { latestVisits } from "./visits.js";
 import { card, empty, heading, liveView } from "./widgets.js";
 
 export async function livePage({ session }) {
+  // Asked first: a live view stops if it is not on the page at once.
+  const doors = await get("/doors").catch(() => []); // The cameras are shown even if the doors' file is damaged.
   const cameras = session.cameras.map((camera) => card(`Camera ${camera}`, liveView(camera)));
   const none = card(null, empty("This node has no cameras. They are added in its config file."));
-  const doors = await get("/doors").catch(() => []); // The cameras are shown even if the doors' file is damaged.
   return [heading("Live", doors.map(openButton)), el(".columns.wide", {}, el(".cameras", {}, cameras.length ? cameras : none), card("Latest visits", latestVisits(session)))];
 }
