@@ -30,6 +30,7 @@ from edged.services.door.options import DoorOptions
 from edged.services.door.store import DoorStore
 
 CAMERA_THRESHOLD = 4.5
+LOG_GALLERY = 1.0
 MONDAY_NOON = datetime(2027, 1, 4, 12, tzinfo=timezone.utc)
 
 
@@ -110,8 +111,15 @@ class Bench:
         face = Face(next(self.pictures), Box(0, 0, side, side))
         face.memo["live"] = live if callable(live) else lambda: live
         face.memo["quality"] = Quality(1, refusal, yaw)
-        candidate = Candidate(person.identity, score, score if own is None else own, {})
-        verdict = Verdict({"m": score}, (candidate,), CAMERA_THRESHOLD, refusal)
+        own = score if own is None else own
+
+        def scoring(pooled, **more):
+            candidate = Candidate(person.identity, pooled, own, {})
+            return Verdict(
+                {"m": pooled}, (candidate,), CAMERA_THRESHOLD, refusal, log_gallery=LOG_GALLERY, **more
+            )
+
+        verdict = scoring(score, alone=scoring(own))
         return Look(visit or f"v{self.visits}", face, verdict, tracklet)
 
     def show(self, *looks, age_s=0):

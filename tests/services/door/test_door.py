@@ -18,7 +18,7 @@ def test_the_third_live_look_opens_the_door_once_and_after_the_record(bench):
     b.leave()
     [event] = (event.payload() for event in b.events)
     assert (event["event_type"], event["door"], event["reason"]) == ("granted", "main", "allowed")
-    assert (event["person"]["name"], event["threshold"]) == ("Ada", 5.48)
+    assert (event["person"]["name"], event["threshold"]) == ("Ada", 5.52)
     assert (event["time"], event["expires"]) == ("2027-01-04T12:00:00.300Z", "2027-01-04T12:00:03.300Z")
     [[recorded]] = b.unlocks
     assert (recorded.person, recorded.door, recorded.kind) == ("Ada", "main", "unconfirmed")
