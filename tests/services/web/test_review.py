@@ -1,6 +1,8 @@
 """Unknown visitors' pictures, their groups, and corrections, through the API and in a browser."""
 
 import shutil
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -10,6 +12,7 @@ from tests.services.web.site import Scene, SceneCamera, running
 from tests.services.web.test_browser import expect, go, open_page, press, sign_in  # noqa: F401
 
 CALLER, OTHER = "s10", "s27"
+FAR_EAST = "Pacific/Kiritimati"
 
 
 def come(site, face, number=1, **placement):
@@ -168,3 +171,18 @@ def test_in_a_browser_name_a_group_confirm_near_misses_undo_and_search(calls, st
     assert download.value.path().read_text(encoding="utf-8").count('"Eve"') == 2
     page.get_by_label("To", exact=True).fill("2020-01-01")
     expect(page.get_by_text("No visit matches.")).to_be_visible()
+
+
+def test_a_receptionist_looks_visits_up_by_day_and_page_but_corrects_none(calls, start):
+    site = start(door=None)
+    token = site.console.accounts.issue("api", "desk", role="receptionist")
+    site.api.headers["Authorization"] = f"Bearer {token}"
+    first, *rest = site.api.get("/visits").json()
+    assert site.api.get("/visits", params={"before": first["id"]}).json() == rest
+    there = datetime.fromisoformat(first["started"].replace("Z", "+00:00")).astimezone(ZoneInfo(FAR_EAST))
+    day = {"since": f"{there:%F}", "until": f"{there:%F}", "timezone": FAR_EAST}
+    assert f'"{there:%F %T}"' in site.api.get("/visits.csv", params=day).text
+    assert site.api.get("/visits?timezone=Mars").status_code == 422
+    assert site.api.get("/visits?since=today&until=2020-01-01").status_code == 400
+    assert site.api.get("/review").status_code == 403
+    assert site.api.post("/corrections", json={"visits": [first["id"]]}).status_code == 403
