@@ -14,8 +14,6 @@ _USUAL_PROPORTION = 0.97
 """The eyes' distance over that from the eyes to the mouth. Frontal faces vary by about 5%."""
 _ODD, _BETTER = 0.06, 0.04
 """How far from it a face must be, and how much nearer it must come in another shape. Both are logarithms."""
-_RARER = 0.1
-"""Most cameras see 16:9, so another shape has to fit this much better."""
 _FRONTAL_YAW = 0.2
 
 
@@ -34,7 +32,7 @@ def _better_shape(face: Face, sideways: bool, recogniser: Recogniser) -> str | N
     for name, aspect in _SHAPES.items():
         if (tried := frame.with_aspect(1 / aspect if sideways else aspect)) is not frame:
             after[name] = min(map(_oddness, recogniser.find_faces(tried.bgr)[:1]), default=math.inf)
-    best = min(after, key=lambda name: after[name] + _RARER * (name != "16:9"))
+    best = min(after, key=after.__getitem__)
     return best if after[best] < before - _BETTER else None
 
 

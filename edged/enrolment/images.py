@@ -35,6 +35,8 @@ CENTRAL = 0.5
 WHOLE, IN_FOCUS = 0.9, 0.7
 """The share of a box that must lie in the picture, and of another face's sharpness that it must reach."""
 REDUCED_PX = 720
+SIDEWAYS_SHARE = 0.2
+"""Of the shorter side. Each further search is a further chance of a false face, and those are small."""
 
 Refusal = Literal["no face", "several faces", "someone else", "different person"]
 Place = tuple[float, float, float, float]
@@ -86,8 +88,11 @@ class InputImage(NamedTuple):
             bgr, faces = _searched(self.picture, recogniser, reduced_first=number is None)
         else:
             bgr, faces = self.picture, recogniser.find_faces(self.picture)
-        if not force and (not faces or assess(faces[0]).refusal == UNCLEAR):
-            raise Refused("no face", "no face was found")
+        if not faces or assess(faces[0]).refusal == UNCLEAR:
+            if face := _sideways(bgr, recogniser):
+                faces = [face]
+            elif not force:
+                raise Refused("no face", "no face was found")
         if not faces:
             side = min(bgr.shape[:2])
             return Photo.cut(
@@ -96,6 +101,16 @@ class InputImage(NamedTuple):
         if number is None and len(faces) > 1:
             number = pick(numbered(faces))
         return Photo.cut(_chosen(faces, force, number), source, recogniser.detector_fingerprint)
+
+
+def _sideways(bgr: Pixels, recogniser: Recogniser) -> Face | None:
+    """The one good face of a photo that lies on its side and has lost the tag that says so."""
+    for turn in (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_90_COUNTERCLOCKWISE):
+        faces = recogniser.find_faces(cv2.rotate(bgr, turn))
+        large = [face for face in faces if face.box.side >= SIDEWAYS_SHARE * min(bgr.shape[:2])]
+        if len(large) == 1 and not assess(large[0]).refusal:
+            return large[0]
+    return None
 
 
 def _whole(face: Face) -> bool:

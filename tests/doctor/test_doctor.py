@@ -108,7 +108,7 @@ def test_a_camera_that_the_daemon_holds_is_not_opened_again(tmp_path, recogniser
         ("plain", {"zones": [[[0, 0], [0.1, 0], [0, 0.1]]]}, "outside the zones"),
         ("sideways", {}, "rotate = 90"),
         ("sideways", {"rotate": 270}, "rotate = 0"),
-        ("squeezed", {}, 'aspect = "16:9"'),
+        ("squeezed", {}, 'aspect = "4:3"'),
         ("half width", {}, "a 960x1080 picture is nearly always stretched"),
         ("black", {}, "almost black"),
         ("empty", {}, "stand where visitors will"),
@@ -120,9 +120,7 @@ def test_advice_on_the_picture(tmp_path, recogniser, faces, scene, options, expe
         "plain": view("Ada"),
         "small": faces.frame("s5", 1, (160, 120), 0.55, view()),
         "sideways": np.ascontiguousarray(np.rot90(view("Ada"))),
-        "squeezed": cv2.resize(
-            faces.frame("s5", 1, (400, 240), 2, np.full((480, 854, 3), 45, np.uint8)), (480, 480)
-        ),
+        "squeezed": cv2.resize(faces.frame("s5", 1), (320, 480)),
         "half width": faces.frame("s5", 1, (400, 500), 1.1, np.full((1080, 960, 3), 45, np.uint8)),
         "black": view() // 10,
         "empty": view(),

@@ -43,6 +43,7 @@ def _sideways(image, path):
 
 FORMS = {
     "sideways.jpg": _sideways,
+    "sideways without a tag.png": lambda image, path: image.transpose(Image.Transpose.ROTATE_270).save(path),
     "phone.HEIC": lambda image, path: pillow_heif.from_pillow(image).save(path, quality=90),
     "rgba.png": lambda image, path: image.convert("RGBA").save(path),
     "grey.jpg": lambda image, path: image.convert("L").save(path, quality=95),
