@@ -111,7 +111,8 @@ def misses() -> str:
         tally: Counter[str] = Counter()
         for draw in range(draws):
             # Half of the set is enrolled. The other half are strangers before the same camera.
-            trials = list(trials_of(np.random.default_rng(draw // 2)))
+            trials = list(trials_of(rng := np.random.default_rng(draw // 2)))
+            trials = [trials[number] for number in rng.permutation(len(trials))]
             known, unknown = trials[draw % 2 :: 2], trials[1 - draw % 2 :: 2]
             later = [sample for trial in known for sample in trial.later]
             strangers = [sample for trial in unknown for sample in trial.later] + outsiders[draw::4]
