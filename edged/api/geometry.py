@@ -33,7 +33,8 @@ def warp(
     picture: NDArray[Any], matrix: NDArray[Any], size: tuple[int, int], border: int = cv2.BORDER_CONSTANT
 ) -> NDArray[Any]:
     """`cv2.warpAffine` to (width, height) that does not alias when it shrinks a large face."""
-    factor = int(abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0]) ** -0.5 + 0.25)
+    area = abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0])  # 0 if landmarks coincide
+    factor = int((area or 1) ** -0.5 + 0.25)
     if factor < 2:
         return cv2.warpAffine(picture, matrix, size, borderMode=border)
     enlarged = matrix * factor

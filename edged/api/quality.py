@@ -15,11 +15,12 @@ MIN_BRIGHTNESS = 10
 MIN_CONTRAST, FULL_CONTRAST = 1.5, 4
 """In grey levels. Dark skin reaches any such limit first, so they lie where hardly anyone can be named."""
 MAX_SATURATED = 0.65
-MIN_SHARPNESS, FULL_SHARPNESS = 0.3, 0.6
-"""The first is a defocus of about 3% of the face's width, or a smear of 12%. Past it strangers look more
-alike than the calibration allows. A look that reaches the second has its full weight."""
-GOOD_BRIGHTNESS = 20
-"""A photo that is kept should be better than a look that is merely matched."""
+MIN_SHARPNESS, FULL_SHARPNESS = 0.25, 0.6
+"""A head that turns quickly in video stays above the first, and the matchers discount what blur is left.
+A look that reaches the second has its full weight."""
+GOOD_BRIGHTNESS, GOOD_SHARPNESS = 20, 0.3
+"""A photo that is kept should be better than a look that is only matched. The second is a defocus of about
+3% of the face's width, or a smear of 12%."""
 FINE_PX, COARSE_PX = 1.5, 4.0
 _INNER = np.s_[12:-12, 12:-12]
 """Brows to mouth: clear of the hair, the background and the filters' borders."""
@@ -48,7 +49,9 @@ class Quality(NamedTuple):
         """Why the face makes a poor enrolment photo."""
         if self.refusal:
             return self.refusal
-        return "too dark" if self.brightness < GOOD_BRIGHTNESS else None
+        if self.brightness < GOOD_BRIGHTNESS:
+            return "too dark"
+        return "blurred" if self.sharpness < GOOD_SHARPNESS else None
 
 
 def yaw_of(points: Floats) -> float:

@@ -121,6 +121,10 @@ class Matcher(ABC, Generic[IndexT]):
         """With `pools_photos`: how much each of a person's templates counts. Near-copies should share 1."""
         return np.ones(len(templates), np.float32)
 
+    def doubts(self, probe: Template) -> bool:
+        """Whether these features are unlike a human face's. It counts only if the detector is unsure too."""
+        return False
+
     def explain(self, probe: Face, enrolled: Face) -> Explanation | None:
         """A picture of what the score rests on."""
         return None

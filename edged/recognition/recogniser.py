@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -34,6 +35,8 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 CANDIDATES = RUNNERS_UP + 1
+SURE_FACE = 0.8
+"""A confidence that needs no second opinion. Most people reach it even in profile."""
 SUPPORT = 2.0
 """A score that backs a name without being enough for one: a stranger in a hundred reaches it."""
 
@@ -122,6 +125,16 @@ class Recogniser:
             return face.once(stage.fingerprint, lambda: _call(stage, stage.matcher.describe, face))
 
         return [describe(stage) for stage in self.stages]
+
+    def vetted(self, face: Face) -> Face:
+        """The face, made unclear if the detector is unsure of it and a matcher doubts it, as with a dog."""
+        if face.confidence >= SURE_FACE or assess(face).refusal == UNCLEAR:
+            return face
+        with suppress(MatcherFailed):  # The look itself fails again, and reports it.
+            for stage, probe in zip(self.stages, self.probes(face), strict=True):
+                if probe is not None and _call(stage, stage.matcher.doubts, probe):
+                    return replace(face, confidence=0.0)
+        return face
 
     def template(self, stage: ChainStage, face: Face) -> Template | None:
         """Of a face as if it were enrolled."""

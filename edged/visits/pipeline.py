@@ -168,6 +168,7 @@ class CameraPipeline:
 
     def _look(self, track: Track, face: Face, now: float) -> Visit:
         visit = self._visits[track]
+        face = face if visit.real else self._recogniser.vetted(face)
         with self._index() as index:
             caused = visit.look(face, index, now, track.tracklet)
         if visit.replaced:

@@ -31,7 +31,7 @@ def noisy(bgr, deviation):
         (lambda bgr: noisy(bgr, 10), None),
         (lambda bgr: cv2.convertScaleAbs(bgr, alpha=0.3), None),
         (lambda bgr: cv2.convertScaleAbs(bgr, alpha=0.1, beta=14), None),
-        (lambda bgr: blurred(bgr, 8), "blurred"),
+        (lambda bgr: blurred(bgr, 10), "blurred"),
         (lambda bgr: noisy(blurred(bgr, 9), 3), "blurred"),
         (lambda bgr: cv2.convertScaleAbs(bgr, alpha=0.04), "too dark"),
         (lambda bgr: cv2.convertScaleAbs(bgr, alpha=5), "too bright"),
@@ -43,9 +43,9 @@ def test_only_what_cannot_be_matched_safely_is_refused(found, spoil, refusal):
 
 
 @pytest.mark.parametrize("path", [np.ones((1, 28)), np.ones((28, 1)), np.eye(20), np.eye(20)[::-1]])
-def test_most_faces_that_are_smeared_in_any_direction_are_refused(found, path):
+def test_most_faces_that_are_smeared_in_any_direction_make_poor_photos(found, path):
     smeared = [replace(face, bgr=cv2.filter2D(face.bgr, -1, path / path.sum())) for face in found]
-    assert sum(assess(face).refusal == "blurred" for face in smeared) >= 0.65 * len(found)
+    assert sum(assess(face).defect == "blurred" for face in smeared) >= 0.65 * len(found)
 
 
 def test_a_softer_look_counts_for_less(found):

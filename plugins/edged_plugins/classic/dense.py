@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edged.api import Face, Floats, Pixels
+from edged.api import Face, Floats, Pixels, assess
 from edged_plugins.classic import DESCRIPTORS
 from edged_plugins.classic.cells import (
     CELL_PX,
@@ -23,8 +23,6 @@ from edged_plugins.classic.cells import (
     Shifts,
     cell_histograms,
 )
-from edged_plugins.classic.crops import blur
-from edged_plugins.classic.frontal import frontal_crop
 from edged_plugins.classic.gradients import DIRECTIONS
 from edged_plugins.classic.landmarks import nose_offset
 from edged_plugins.classic.occlusion import visible
@@ -46,6 +44,8 @@ NEAR_SIDE = 0.45
 """The same for a turned face, whose second part only says which side was seen."""
 RESTORING = 0.3
 """The power in a covered face's gain. 0.25 keeps strangers' variance; their mean falls, which allows more."""
+SHARPNESS, GAIN_BY_SHARPNESS = (0.3, 0.45), (0.8, 1)
+"""Blurred strangers look more alike than sharp ones. This levels them, on the fitting people."""
 
 
 class Projection(NamedTuple):
@@ -84,14 +84,6 @@ def _unit(vectors: Floats) -> Floats:
     return np.asarray(vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors) + 1e-9)[..., None])
 
 
-def clarity(face: Face) -> float:
-    """1 for a sharp face, less for a blurred one: blurred strangers look more alike than sharp ones."""
-    log = np.log(frontal_crop(face)[20:100, 25:95] + np.float32(10))
-    fine, middle, coarse = (blur(log, sigma) for sigma in (0.7, 1.4, 2.8))
-    detail = np.abs(fine - middle).mean() / (np.abs(middle - coarse).mean() + 1e-6)
-    return float(np.interp(detail, (0.36, 0.48), (0.8, 1)))
-
-
 class _Weights(NamedTuple):
     """How much each value of a face's histograms counts, and how long each part of its descriptors is."""
 
@@ -112,7 +104,8 @@ def _weights(face: Face) -> _Weights:
     left, right = (np.repeat(seen[side], DIRECTIONS, axis=1)[:, None] for side in (_LEFT, _RIGHT))
     left, right, both = share * left, (1 - share) * right, np.minimum(left, right)
     first, second = (each.mean(axis=-1, keepdims=True) for each in (left + right, both))
-    gain = clarity(face) / (float(np.mean(first**2)) + 0.01) ** RESTORING / math.hypot(1, ASYMMETRY)
+    gain = float(np.interp(assess(face).sharpness, SHARPNESS, GAIN_BY_SHARPNESS))
+    gain = gain / (float(np.mean(first**2)) + 0.01) ** RESTORING / math.hypot(1, ASYMMETRY)
     # What hides the middle of a face also misplaces its landmarks, in the same way for everyone.
     gain *= float(np.interp(visible(face)[_MIDDLE].mean(), (0.65, 0.8), (0.9, 1)))
     return _Weights(left, right, both, gain * first**0.75, gain * second**0.75)

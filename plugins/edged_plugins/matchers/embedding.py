@@ -34,7 +34,7 @@ class SfaceOptions(RuntimeOptions, MatcherOptions):
 
     use = "sface"
     calibration = CALIBRATION
-    version = 5
+    version = 6
     models = (SFACE,)
     fitted = (RANGES, SPACE, DEFECTS)
     neutral = MatcherOptions.neutral | {"precision"}

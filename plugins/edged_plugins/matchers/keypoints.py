@@ -19,6 +19,10 @@ class KeypointOptions(MatcherOptions):
     side_px: int = Field(default=400, ge=32, le=800, description="The crop's side, for detected keypoints.")
 
     @property
+    def version(self) -> int:  # type: ignore[override]
+        return 2 if self.keypoints == "grid" else 1
+
+    @property
     def fitted(self) -> tuple[Path, ...]:  # type: ignore[override]
         return (DESCRIPTORS, OCCLUSION) if self.keypoints == "grid" else ()
 

@@ -42,6 +42,10 @@ class PsOptions(MatcherOptions):
         return self.parameters or FITTED / f"ps-{self.patches}.npz"
 
     @property
+    def version(self) -> int:  # type: ignore[override]
+        return 2 if self.patches == "ridges" else 1
+
+    @property
     def fitted(self) -> tuple[Path, ...]:  # type: ignore[override]
         return (self.file, DESCRIPTORS, OCCLUSION) if self.patches == "ridges" else (self.file,)
 

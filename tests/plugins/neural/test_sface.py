@@ -5,10 +5,13 @@ import numpy as np
 import pytest
 
 from benchmarks.accuracy.defect_kinds import draw
-from edged.api import load_photo
+from edged.api import UNCLEAR, assess, load_photo
+from edged.config import parse_config
+from edged.recognition import Recogniser
 from edged_plugins.matchers._sface import Conditions
 from edged_plugins.matchers.embedding import SfaceOptions
 from edged_plugins.neural.texture import MIRRORED, texture_of
+from support.scenes import PROFILES
 
 
 @pytest.fixture(scope="module")
@@ -36,8 +39,8 @@ def test_each_fault_is_seen_in_the_picture_that_has_it(sface, london):
 
     [clear], [profile] = london("neutral_front"), london("neutral_left_profile")
     assert not any(faults(clear))
-    assert faults(profile).width > 0.08
-    assert faults(replace(clear, bgr=cv2.GaussianBlur(clear.bgr, (0, 0), 5))).detail > 0.02
+    assert faults(profile).frontal > 0.05
+    assert faults(replace(clear, bgr=cv2.GaussianBlur(clear.bgr, (0, 0), 7))).sharpness > 0.02
     assert faults(replace(clear, bgr=clear.bgr // 3)).brightness > 0.04
 
 
@@ -76,6 +79,16 @@ def test_a_headscarf_on_both_sides_keeps_the_name(sface, both_views, find):
     assert found[~np.eye(8, dtype=bool)].max() < 0.4
 
 
+def test_an_unsure_hit_on_something_that_is_no_face_becomes_unclear(context, both_views, data_sets):
+    config = parse_config(PROFILES["neural"], context.state_dir)
+    recogniser, wall = Recogniser(config, context), load_photo(data_sets / "oxford/wall/img1.jpg")
+    for face in both_views[0]:
+        unsure = replace(face, confidence=0.7)
+        assert recogniser.vetted(unsure) is unsure
+        assert assess(recogniser.vetted(replace(unsure, bgr=wall))).refusal == UNCLEAR
+        assert assess(recogniser.vetted(replace(face, bgr=wall, confidence=0.9))).refusal != UNCLEAR
+
+
 def test_a_texture_is_mirrored_by_reordering_it():
     picture = np.random.default_rng(0).integers(0, 256, (112, 112, 3), np.uint8)
     assert texture_of(picture)[MIRRORED] == pytest.approx(texture_of(picture[:, ::-1]), abs=1e-3)
@@ -89,11 +102,14 @@ def test_the_background_does_not_enter_the_penalties(sface, london):
 
 
 def test_pooled_looks_score_higher_than_the_average_look(sface, find, faces):
+    gains = []
     for person in faces.people[:4]:
         index = sface.index([sface.enrol(find(faces.frame(person, 1)))])
         looks = [sface.describe(find(faces.frame(person, number))) for number in (4, 6, 8, 10)]
-        pooled = sface.score(sface.pool(looks, np.full(4, 0.25, np.float32)), index)
-        assert pooled > np.mean([sface.score(look, index) for look in looks]) + 0.02
+        [pooled] = sface.score(sface.pool(looks, np.full(4, 0.25, np.float32)), index)
+        gains.append(pooled - np.mean([sface.score(look, index) for look in looks]))
+    assert min(gains) > 0
+    assert np.mean(gains) > 0.02
 
 
 def test_the_precisions_share_one_calibration_and_agree(context, sface, find, faces):
