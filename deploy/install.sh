@@ -63,7 +63,7 @@ install_program() {
     pip install 'pip>=23'
     pip wheel --no-deps --wheel-dir "$scratch" "$scratch/source"
     local wheel=("$scratch"/edged-*.whl)
-    pip install --only-binary :all: "${wheel[0]}[web,gpio]"
+    pip install --only-binary :all: "${wheel[0]}[web,gpio,apprise]"
     # Two checkouts can share a version number.
     pip install --no-deps --force-reinstall "${wheel[0]}"
     rm -rf "$home/docs"

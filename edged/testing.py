@@ -7,7 +7,7 @@
     class TestMine(MatcherContract):
         pass
 
-A stage that needs a server or a device starts it in its `options` fixture.
+The fixture may have any scope. A stage that needs a server or a device starts it in its `options` fixture.
 """
 
 import io
@@ -94,8 +94,16 @@ class StageContract:
 
     @pytest.fixture(scope="class")
     @classmethod
-    def stage(cls, options: Any, context: Context) -> Any:
-        return options.build(context)
+    def built(cls) -> dict[str, Any]:
+        """What was made from the newest `options`. A fixture of wider scope could not depend on those."""
+        return {}
+
+    @pytest.fixture
+    def stage(self, options: Any, context: Context, built: dict[str, Any]) -> Any:
+        if built.get("options") is not options:
+            built.clear()
+            built.update(options=options, stage=options.build(context))
+        return built["stage"]
 
     def test_the_stage_and_its_options_are_described(self, options: api.StageOptions) -> None:
         kind = type(options)
@@ -106,19 +114,20 @@ class StageContract:
 
 
 class MatcherContract(StageContract):
-    @pytest.fixture(scope="class")
-    @classmethod
-    def templates(cls, stage: Matcher[Any]) -> list[Template]:
-        return [_usable(stage.enrol(sample_face(person, 1))) for person in PEOPLE]
+    @pytest.fixture
+    def templates(self, stage: Matcher[Any], built: dict[str, Any]) -> Any:
+        if "templates" not in built:
+            built["templates"] = [_usable(stage.enrol(sample_face(person, 1))) for person in PEOPLE]
+        return built["templates"]
 
-    @pytest.fixture(scope="class")
-    @classmethod
-    def probes(cls, stage: Matcher[Any]) -> list[Template]:
-        return [_usable(stage.describe(sample_face(person, 2))) for person in PEOPLE]
+    @pytest.fixture
+    def probes(self, stage: Matcher[Any], built: dict[str, Any]) -> Any:
+        if "probes" not in built:
+            built["probes"] = [_usable(stage.describe(sample_face(person, 2))) for person in PEOPLE]
+        return built["probes"]
 
-    @pytest.fixture(scope="class")
-    @classmethod
-    def scores(cls, stage: Matcher[Any], templates: list[Template], probes: list[Template]) -> Floats:
+    @pytest.fixture
+    def scores(self, stage: Matcher[Any], templates: list[Template], probes: list[Template]) -> Floats:
         index = stage.index(templates)
         return np.array([stage.score(probe, index) for probe in probes])
 

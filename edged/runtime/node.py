@@ -29,6 +29,7 @@ from edged.services.history.review import Review
 from edged.services.history.service import History
 from edged.services.learning import Learning
 from edged.services.metrics import Metrics
+from edged.services.mqtt.people import LastSeen
 from edged.services.mqtt.publisher import Publisher
 from edged.services.sinks import SinkQueue
 from edged.services.storage import StorageMonitor
@@ -73,6 +74,8 @@ class Node:
         self._sinks: list[SinkQueue] = []
         self.doors: Doors | None = None
         self.web: Web | None = None
+        self._listening: dict[str, Service] = {}
+        """Sources that are services too, by camera."""
         self._cameras = {name: self._camera(name, options) for name, options in config.camera.items()}
         self.recogniser = Recogniser(config, self.context)
         self.gallery = Gallery(config.data_dir, required=False)
@@ -169,6 +172,8 @@ class Node:
             source = options.build(self.context)
         except UserError as error:
             raise UserError(f"camera.{name}: {error}") from None
+        if isinstance(source, Service):
+            self._listening[name] = source
         at_a_door = any(door.camera == name for door in self.config.door.values())
 
         @contextmanager
@@ -265,6 +270,10 @@ class Node:
             health=self.health,
             newest=self.newest,
         )
+        if config.mqtt and self._publisher:
+            self._add("last seen", LastSeen(node, self._publisher, config.mqtt.people))
+        for name, source in self._listening.items():
+            self._add(f"source {name}", source)
         if config.metrics:
             self._add("metrics", Metrics(node, config.metrics, self.bus.counts))
         open_log = self._add("audit", Audit(node, config.audit)).log
