@@ -24,6 +24,7 @@ __all__ = ["Engine", "Enrolment", "EnrolmentRequest", "IdentifiedFace", "InputIm
 FilePath: TypeAlias = str | os.PathLike[str]
 Picture: TypeAlias = FilePath | bytes | Pixels
 """A file's path, its content, or an array as OpenCV reads it."""
+_VIEW = {"aspect", "rotate", "min_face_px", "zones", "ignore"}
 
 
 def _bgr(array: Pixels) -> Pixels:
@@ -123,12 +124,12 @@ class Engine:
             raise UserError("`fps` must be above 0")
         if camera is not None and camera not in self.config.camera:
             raise UserError(f"no camera named {camera!r}; {suggestion(camera, self.config.camera)}")
-        plain = parse_config({"camera": {"clip": {"url": "clip.mp4"}}}, Path.cwd()).camera
         name, gallery_index = camera or "clip", self.gallery_index
+        view = self.config.camera[camera].model_dump(include=_VIEW) if camera else {}
         pipeline = CameraPipeline(
             node=self.config.node,
             camera=name,
-            source=(self.config.camera if camera else plain)[name],
+            source=parse_config({"camera": {name: {"url": "clip.mp4", **view}}}, Path.cwd()).camera[name],
             visits=self.config.visit,
             recogniser=self.recogniser,
             index=lambda: nullcontext(gallery_index.index),

@@ -23,6 +23,16 @@ def test_it_shares_the_commands_gallery_and_answers_as_they_do(edged):
             assert [face.payload() for face in engine.identify(picture)] == expected
 
 
+def test_frames_are_played_as_the_named_camera_sees_them(edged):
+    edged.config.write_text(
+        'matcher.asift = {}\ncamera.front = { url = "frigate://127.0.0.1/a", rotate = 180 }'
+    )
+    upside_down = [edged.faces.frame("s5", 1)[::-1, ::-1]] * 5
+    with Engine(edged.config) as engine:
+        events = [(event.camera, event.event_type) for event in engine.play(upside_down, camera="front")]
+    assert events == [("front", "unknown"), ("front", "left")]
+
+
 def test_bad_input_is_named_and_changes_nothing(edged):
     with Engine(edged.config) as engine:
         for wrong in (np.zeros((9, 9), np.uint8), np.zeros((9, 9, 3)), None):

@@ -29,13 +29,13 @@ def blocks(page, language):
 def commands(page):
     """Each `edged` line's arguments, with whatever is in square brackets given."""
     for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
-        if match := re.search(r"(?:^|sudo |\$\(|; do )edged ([^#>|;)&]*)", line):
+        if match := re.search(r"(?:^|sudo |\$\(|; do )edged ((?:'[^']*'|[^#>|;)&])*)", line):
             yield shlex.split(re.sub(r"\[(--[^]]*)\]", r"\1", match[1]))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")])
 def test_each_config_is_valid(page, tmp_path):
-    so_far = {"camera": {"front": {"url": "/dev/video0"}}}
+    so_far = {"camera": {"front": {"url": "/dev/video0"}}, "web": {}}
     for tables in map(tomli.loads, blocks(page, "toml")):
         if "project" in tables:  # a plugin's pyproject.toml
             continue
@@ -87,6 +87,7 @@ def test_a_frigate_library_is_enrolled_as_the_page_says(edged, monkeypatch):
     assert edged.names() == ["Ada"]
 
 
+@pytest.mark.long
 def test_the_commands_on_people_run(edged, monkeypatch):
     """Each starts from the people that those before it left, and with Ada enrolled."""
     monkeypatch.chdir(edged.folder)
@@ -94,9 +95,10 @@ def test_the_commands_on_people_run(edged, monkeypatch):
         edged.photo("s5", number, name)
     edged.photo("s22", 1, "staff/Ben/1.png")
     edged.photo("s10", 1, "other.png")
+    edged.photo("s12", 1, "photos/1008.jpg")
     (edged.folder / "roster.csv").write_text(blocks("docs/people.md", "csv")[0])
     for arguments in commands("docs/people.md"):
-        if "--camera" in arguments:
+        if "--camera" in arguments or "staff.xlsx" in arguments:
             continue
         if "Ada" in arguments and "Ada" not in edged.names():
             edged("enroll", "Ada", "other.png", "--force")

@@ -103,6 +103,8 @@ class SourceOptions(StageOptions):
     """False for recordings: no frame is dropped, and time is the recording's own."""
     continuous: ClassVar[bool] = True
     """False where single pictures arrive now and then: silence is no fault, and a burst is one visit."""
+    follows_people: ClassVar[bool] = False
+    """True if its frames list their `bodies`. Each body is then one visit, and no other face is one."""
 
     url: str = Field(min_length=1, repr=False, description="Where the frames come from.")
     aspect: Aspect | None = Field(

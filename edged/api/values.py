@@ -137,6 +137,7 @@ class Frame:
             self.monotonic_s,
             self.index,
             luma,
+            self.bodies,
         )
 
 

@@ -35,6 +35,8 @@ class Camera:
         hang_s: float,
     ) -> None:
         self.options, self.feed = options, feed
+        self._tracks = options.continuous or options.follows_people
+        """Whether faces are followed from frame to frame."""
         self._part, self._faults, self._hang_s = f"pipeline {name}", faults, hang_s
         self._view_part = f"view {name}"
         self._build, self._bus = build, bus
@@ -79,7 +81,7 @@ class Camera:
 
     def health(self) -> CameraHealth:
         feed, step = self.feed, self.newest
-        in_view = len(step.faces) if step and self.options.continuous else 0
+        in_view = len(step.faces) if step and self._tracks else 0
         return CameraHealth(bool(feed.online), feed.frames, feed.skipped, feed.outages, self._busy_s, in_view)
 
     def _wanted(self) -> bool:
@@ -102,7 +104,7 @@ class Camera:
             if frame is not None:
                 self._step(frame)
                 taken_s = now
-            elif pipeline and not self.options.continuous:
+            elif pipeline and not self._tracks:
                 self._publish(pipeline.wait(now))
             self.progress_s = time.monotonic()
         if self._wanted():
@@ -116,7 +118,7 @@ class Camera:
             pipeline = self._pipeline or self._build()
             if self._wanted():
                 self._pipeline = pipeline
-            result = pipeline.step(frame) if self.options.continuous else pipeline.still(frame)
+            result = pipeline.step(frame) if self._tracks else pipeline.still(frame)
             repeated = self.newest and self.newest.frame is result.frame and result.frame is not frame
             if self._wanted() and not repeated:
                 self.newest = result

@@ -28,7 +28,9 @@ class RegionOfInterest:
         if not self._rotate:
             return frame
         rotation, luma = _ROTATIONS[self._rotate], np.rot90(frame.luma, -self._rotate // 90)
-        return Frame(lambda: cv2.rotate(frame.bgr, rotation), frame.monotonic_s, frame.index, luma)
+        return Frame(
+            lambda: cv2.rotate(frame.bgr, rotation), frame.monotonic_s, frame.index, luma, frame.bodies
+        )
 
     def admits(self, face: Face) -> bool:
         """Whether a newly found face may begin a visit."""
