@@ -42,9 +42,9 @@ class LastSeen(Service):
         self._stop()
 
     def on_event(self, event: Event) -> None:
-        if event.person and not event.door and not event.test and self._node.cameras[event.camera].live:
+        if event.person and not event.door and not event.test:
             with self._lock:
-                if (person_id := event.person.id) in self._names:
+                if (person_id := event.person.id) in self._names and self._node.cameras[event.camera].live:
                     self._seen[person_id] = encoded({"camera": event.camera, "time": timestamp(event.time)})
                     self._retain(self._topics.person(person_id), self._seen[person_id])
 
