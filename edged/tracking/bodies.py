@@ -11,6 +11,9 @@ MARGIN = 0.15
 """Of a body's size. Its box is a little older than the picture."""
 HEAD_AT = 0.2
 """How far down a body's box the face is expected."""
+LOWEST_HEAD = 0.6
+"""A face further down a tall box is that of someone in front, or a print on a shirt."""
+STILL_S = 1.0
 CLEARLY_NEARER = 0.5
 """In face widths. If two pairings are closer than this, neither is made, lest a neighbour get the name."""
 
@@ -26,6 +29,8 @@ class BodyTracker:
         self._faces, self._rotate = faces, rotate
         self._bodies: dict[str, Body] = {}
         self._tracks: dict[str, Track] = {}
+        self._portraits: dict[Track, float] = {}
+        """Faces that stayed still while a body came up to them, with their `moved_s`."""
 
     @property
     def tracks(self) -> list[Track]:
@@ -33,7 +38,7 @@ class BodyTracker:
 
     def reset(self) -> None:
         self._faces.reset()
-        self._bodies, self._tracks = {}, {}
+        self._bodies, self._tracks, self._portraits = {}, {}, {}
 
     def update(self, frame: Frame, needs_face: Callable[[Track], bool]) -> None:
         if not frame.bodies:
@@ -49,11 +54,26 @@ class BodyTracker:
             elsewhere = body is None or (body != before[key] and self._distance(body, track) == math.inf)
             if elsewhere and track in followed:
                 followed[followed.index(track)] = replace(track, source_id=None)
+        self._note_portraits(before, frame.monotonic_s)
         for body, face in self._pairs(frame.monotonic_s):
             track = self._tracks.setdefault(body.id, face)
             track.source_id = body.id
             if track is not face:
                 self._faces.resume(track, face)
+
+    def _note_portraits(self, before: dict[str, Body], now: float) -> None:
+        moves = [(before[key], body) for key, body in self._bodies.items() if key in before]
+        self._portraits = {
+            face: face.moved_s
+            for face in self._faces.tracks
+            if self._portraits.get(face) == face.moved_s
+            or (
+                now - face.moved_s >= STILL_S
+                and any(
+                    self._distance(new, face) < self._distance(old, face) == math.inf for old, new in moves
+                )
+            )
+        }
 
     def _pairs(self, now: float) -> list[tuple[Body, Track]]:
         followed = self._faces.tracks
@@ -62,7 +82,7 @@ class BodyTracker:
             for body in self._bodies.values()
             if self._tracks.get(body.id) not in followed
             for face in followed
-            if face.source_id is None and face.seen_s == now
+            if face.source_id is None and face.seen_s == now and face not in self._portraits
         }
         return [
             (body, face)
@@ -84,6 +104,7 @@ class BodyTracker:
         width, height = (right - left) * columns, (bottom - top) * rows
         x, y = track.box.centre
         across, down = x - (left + right) / 2 * columns, y - top * rows
-        if abs(across) > (0.5 + MARGIN) * width or not -MARGIN * height <= down <= height:
+        lowest = min(height, max(width, LOWEST_HEAD * height))
+        if abs(across) > (0.5 + MARGIN) * width or not -MARGIN * height <= down <= lowest:
             return math.inf
         return math.hypot(across, down - HEAD_AT * height) / track.box.side

@@ -54,6 +54,12 @@ def test_a_face_between_two_bodies_goes_to_neither_until_they_part():
     assert view.show([300], body("a", 290), body("b", 450)) == {"a": 300}
 
 
+def test_a_portrait_is_not_given_to_someone_who_walks_up_to_it():
+    view = View()
+    assert view.show([400], body("turned away", 100), frames=8) == {}
+    assert view.show([400], body("turned away", 390), frames=3) == {}
+
+
 def test_a_new_box_that_lacks_the_face_gives_it_up():
     view = View()
     view.show([100], body("a", 100))
