@@ -8,7 +8,6 @@ from datetime import datetime, timezone
 
 from edged.api import (
     UNCLEAR,
-    Box,
     Event,
     EventType,
     Face,
@@ -22,6 +21,7 @@ from edged.api import (
 from edged.api.quality import view_score
 from edged.api.visits import UpdateKind
 from edged.recognition import Index, Recogniser
+from edged.tracking.bodies import BodyTracker
 from edged.tracking.lamp import LitFrames
 from edged.tracking.portraits import Owner, Portraits
 from edged.tracking.region import RegionOfInterest
@@ -53,7 +53,9 @@ class CameraPipeline:
         self._recogniser, self._index, self._clock, self._full_rate = recogniser, index, clock, full_rate
         self._detector = recogniser.detector()
         self._region = RegionOfInterest(source)
-        self._tracker = Tracker(self._detector, source, self._region, visits.left_after_s)
+        tracker = Tracker(self._detector, source, self._region, visits.left_after_s)
+        self._follows_people = source.follows_people
+        self._tracker = BodyTracker(tracker, source.rotate) if source.follows_people else tracker
         self._lit, self._portraits = LitFrames(), Portraits()
         self._burst, self._burst_s = Burst(recogniser), source.burst_s
         self._last: FrameResult | None = None
@@ -64,13 +66,14 @@ class CameraPipeline:
 
     def step(self, frame: Frame) -> FrameResult:
         """For a frame that an infrared lamp left dark, the result repeats the last frame and its faces."""
-        if not self._lit.keeps(frame) and self._last:
+        if not self._follows_people and not self._lit.keeps(frame) and self._last:
             return replace(self._last, updates=[])
         frame = self._region.rotated(frame)
         now, self._frame_index = frame.monotonic_s, frame.index
         self._tracker.update(frame, self._due(self._tracker.tracks, now).__contains__)
         owners = {track: Owner(visit.id, visit.person is not None) for track, visit in self._visits.items()}
-        self._portraits.update(frame, self._tracker.tracks, owners)
+        if not self._follows_people:  # Else the source has said which faces are people's.
+            self._portraits.update(frame, self._tracker.tracks, owners)
         tracks = [track for track in self._tracker.tracks if track not in self._portraits.shown]
         self._end([track for track in self._visits if track not in tracks])
         faces = []
@@ -131,7 +134,7 @@ class CameraPipeline:
             elif now - track.detected_s >= self._options.unknown_after_s:  # detected: its first picture
                 visit = self._visits[track]
                 if caused := visit.overdue():
-                    self._update("look", visit, track.box, caused)
+                    self._update("look", visit, track, caused)
 
     def close(self) -> list[VisitUpdate]:
         """End every open visit. The pipeline can then take frames again."""
@@ -163,7 +166,7 @@ class CameraPipeline:
 
     def _begin(self, track: Track, clear_looks: int = CLEAR_LOOKS, single_picture: bool = False) -> Visit:
         visit = self._visits[track] = Visit(self._options, self._recogniser, clear_looks, single_picture)
-        self._update("started", visit, track.box)
+        self._update("started", visit, track)
         return visit
 
     def _look(self, track: Track, face: Face, now: float) -> Visit:
@@ -177,24 +180,24 @@ class CameraPipeline:
             return self._look(track, face, now)
         track.doubtful = not visit.real and visit.refusal == UNCLEAR
         identified = "recognized" in caused
-        self._update("look", visit, track.box, () if identified else caused)
+        self._update("look", visit, track, () if identified else caused)
         if identified:
-            self._update("identified", visit, track.box, caused)
+            self._update("identified", visit, track, caused)
         return visit
 
     def _end(self, tracks: list[Track]) -> None:
         for track in tracks:
             self._burst.forget(track)
             if visit := self._visits.pop(track, None):  # A hung thread may wake while another closes.
-                self._update("ended", visit, track.box, visit.end())
+                self._update("ended", visit, track, visit.end())
 
-    def _update(self, kind: UpdateKind, visit: Visit, box: Box, caused: Sequence[EventType] = ()) -> None:
-        events = tuple(self._event(event_type, visit, box) for event_type in caused)
+    def _update(self, kind: UpdateKind, visit: Visit, track: Track, caused: Sequence[EventType] = ()) -> None:
+        events = tuple(self._event(event_type, visit, track) for event_type in caused)
         self._updates.append(
             VisitUpdate(kind, self._camera, visit.id, visit.person, visit.newest, visit.best, events)
         )
 
-    def _event(self, event_type: EventType, visit: Visit, box: Box) -> Event:
+    def _event(self, event_type: EventType, visit: Visit, track: Track) -> Event:
         return Event(
             event_type=event_type,
             time=self._clock(),
@@ -206,5 +209,6 @@ class CameraPipeline:
             score=visit.verdict.score,
             threshold=visit.verdict.threshold,
             scores=visit.verdict.scores,
-            box=box,
+            box=track.box,
+            source_id=track.source_id,
         )
