@@ -16,7 +16,7 @@ tools/bin/pip install --quiet uv
 arm=(--quiet --python-platform aarch64-manylinux_2_35 --only-binary :all: --python tools/bin/python)
 for version in 3.10 3.11 3.13; do
     tools/bin/uv pip compile "${arm[@]}" --python-version $version --no-header --no-annotate \
-        --extra web --extra gpio --extra eval --extra demo --extra apprise "$checkout/pyproject.toml" >"$version.txt"
+        --extra web --extra gpio --extra eval --extra demo --extra apprise --extra osdp "$checkout/pyproject.toml" >"$version.txt"
     echo "Python $version: all $(wc -l <"$version.txt") packages have aarch64 wheels."
 done
 

@@ -63,7 +63,7 @@ install_program() {
     pip install 'pip>=23'
     pip wheel --no-deps --wheel-dir "$scratch" "$scratch/source"
     local wheel=("$scratch"/edged-*.whl)
-    pip install --only-binary :all: "${wheel[0]}[web,gpio,apprise]"
+    pip install --only-binary :all: "${wheel[0]}[web,gpio,apprise,osdp]"
     # Two checkouts can share a version number.
     pip install --no-deps --force-reinstall "${wheel[0]}"
     rm -rf "$home/docs"
@@ -74,7 +74,7 @@ install_program() {
 install_account() {
     getent passwd edged >/dev/null ||
         useradd --system --user-group --home-dir "$data" --shell /usr/sbin/nologin edged
-    for group in video gpio render; do
+    for group in video gpio render dialout; do
         if getent group "$group" >/dev/null; then usermod --append --groups "$group" edged; fi
     done
     # Set-group-id: whatever root saves here belongs to the service's group.

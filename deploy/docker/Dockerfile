@@ -2,7 +2,7 @@
 FROM python:3.13-slim AS build
 COPY . /source
 RUN python -m venv /opt/edged/venv \
-    && /opt/edged/venv/bin/pip install --no-cache-dir --only-binary :all: '/source[web,gpio,apprise]'
+    && /opt/edged/venv/bin/pip install --no-cache-dir --only-binary :all: '/source[web,gpio,apprise,osdp]'
 
 FROM python:3.13-slim
 COPY --from=build /opt/edged/venv /opt/edged/venv
