@@ -7,6 +7,8 @@ from difflib import SequenceMatcher
 from edged.errors import UserError
 
 MAX_TEXT_CHARS = 200
+MISSPELT = 0.8
+"""The `likeness` of a name to itself with a slip in one letter of five."""
 # Left behind by copying from web pages and right-to-left text. Joiners stay: they change Persian words.
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _DIRECTION_OVERRIDES = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
@@ -44,19 +46,27 @@ def unaccented(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
 
 
-def _words(name: str) -> list[str]:
+def name_words(name: str) -> list[str]:
     """Given names first, also for "Lovelace, Ada"."""
     return re.findall(r"\w+", " ".join(reversed(unaccented(fold(name)).split(","))))
 
 
+def likeness(one: str, other: str) -> float:
+    """Of two names, from 0 to 1. It is 1 if one has all the other's words, in any order."""
+    shorter, longer = sorted((name_words(one), name_words(other)), key=len)
+    if set(shorter) <= set(longer):
+        return float(bool(shorter))
+    orders = (shorter, shorter[::-1])
+    return max(SequenceMatcher(None, " ".join(words), " ".join(longer)).ratio() for words in orders)
+
+
 def similar_names(one: str, other: str) -> bool:
     """Whether one could be the other, shortened, corrected or changed by a marriage."""
-    shorter, longer = sorted((_words(one), _words(other)), key=len)
+    shorter, longer = sorted((name_words(one), name_words(other)), key=len)
     if not shorter:
         return False
-    if set(shorter) <= set(longer) or (shorter[0] == longer[0] and len(shorter[0]) > 2):  # not "Mr" or "Dr"
-        return True
-    return SequenceMatcher(None, " ".join(shorter), " ".join(longer)).ratio() >= 0.8  # a slip in five letters
+    same_first = shorter[0] == longer[0] and len(shorter[0]) > 2  # not "Mr" or "Dr"
+    return same_first or likeness(one, other) >= MISSPELT
 
 
 def printable(text: object) -> str:

@@ -130,6 +130,8 @@ def enroll(
     from edged.engine import Engine
     from edged.enrolment.enroller import EnrolmentRequest
     from edged.enrolment.report import line_for
+    from edged.gallery import Person
+    from edged.services.door.rules import renaming_effects
     from edged.text import printable, tidy
 
     name = None if name is None else tidy(name, "name")
@@ -148,6 +150,10 @@ def enroll(
                 _from_camera(config, recogniser, camera, count, force) if camera else _images(photos or [])
             )
             requests, skipped = [EnrolmentRequest(name or "", images, external_id, details=details)], []
+        for request in requests if groups else ():
+            person = gallery.lookup(request.name, request.external_id) or Person("", request.name)
+            if effects := renaming_effects(config.door, gallery, person, details):
+                raise UserError(printable(f"{' '.join(effects)} Give the group another name."))
         for remark in skipped:
             typer.echo(printable(remark), err=True)
         enrolments = engine.enrol_all(requests, force, face)

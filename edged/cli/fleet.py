@@ -235,7 +235,7 @@ def restore(context: typer.Context, yes: Yes = False) -> None:
         if lost:
             print(f"{lost} enrolled since the backup could not be recovered", flush=True)
         _done(f"{config.node} leads the fleet again. People: {len(gallery.people())}.", gallery)
-    raise typer.Exit(int(bool(kept_out or disabled or lost)))
+    raise typer.Exit(int(bool(disabled or lost)))
 
 
 def rekey(context: typer.Context, yes: Yes = False) -> None:

@@ -86,7 +86,7 @@ def _confirm_renaming(
 
     if effects := renaming_effects(config.door, gallery, person, details):
         typer.echo("\n".join(effects), err=True)
-        typer.echo(f"To keep {person.label} in `allow` under any name, list their id, {person.id}.", err=True)
+        typer.echo("An id from `edged people list --json` keeps its meaning in `allow`.", err=True)
         options.confirm("Go on?", yes)
 
 
@@ -114,7 +114,6 @@ def set_details(
     yes: options.Yes = False,
 ) -> None:
     """Change someone's groups, first or last day, card, PIN or other details."""
-    from edged.gallery.consent import agrees
     from edged.storage.passwords import hash_pin
     from edged.text import fold
 
@@ -124,25 +123,24 @@ def set_details(
     }
     if not details and not add_group and not remove_group and pin is None:
         raise UserError("say what to set; `edged people set --help` lists the options")
+
+    def regrouped(person: Person) -> dict[str, Any]:
+        dropped = set(map(fold, options.group_names(remove_group))) | set(map(fold, remove_group or ()))
+        wanted = [*details.get("groups", person.groups), *options.group_names(add_group)]
+        return details | {"groups": [group for group in wanted if fold(group) not in dropped]}
+
     with _gallery(config := _config(context)) as gallery:
         gallery.check_editable()
         person = gallery.find(name, external_id)
-        if new_id is not None:
-            _confirm_renaming(config, gallery, person, details, yes)
+        _confirm_renaming(config, gallery, person, regrouped(person), yes)
         if pin is not None:
             details["pin_hash"] = hash_pin(_asked_pin()) if pin else None
         with gallery.transaction():  # Otherwise a group that another command has just added would be lost.
             person = gallery.find(person.id)
-            dropped = set(map(fold, options.group_names(remove_group))) | set(map(fold, remove_group or ()))
-            if add_group or remove_group:
-                wanted = [*details.get("groups", person.groups), *options.group_names(add_group)]
-                details["groups"] = [group for group in wanted if fold(group) not in dropped]
-            updated = gallery.update(person.id, **details)
+            updated = gallery.update(person.id, **regrouped(person))
         held = set(map(fold, person.groups))
         if unknown := [group for group in options.group_names(remove_group) if fold(group) not in held]:
             typer.echo(f"{person.label} was not in the group {', '.join(map(repr, unknown))}.", err=True)
-        if consent and agrees(consent) is None:
-            typer.echo("The note counts as consent. To record that they refuse, write `withdrawn`.", err=True)
         _report(gallery, person, updated)
 
 
@@ -240,10 +238,12 @@ def remove(
 
 def _check_is_no_name(text: str, gallery: Gallery) -> None:
     """The other commands take a name where `export` takes a file."""
-    from edged.text import fold, printable, similar_names
+    from edged.text import fold, name_words, printable, similar_names
 
+    stem = set(name_words(Path(text).stem.replace("_", " ")))
     for person in () if text == "-" or os.sep in text else gallery.people():
         exact = fold(text) in (fold(person.name), fold(person.external_id or ""), person.id)
+        exact |= bool(stem) and stem <= set(name_words(person.name))
         if exact or (not Path(text).suffix and similar_names(text, person.name)):
             raise UserError(
                 printable(
@@ -303,6 +303,9 @@ def import_file(
     sheet_name: Annotated[
         str | None, typer.Option("--sheet", metavar="NAME", help="Which sheet of a workbook.")
     ] = None,
+    ignore_column: Annotated[
+        list[str] | None, typer.Option(metavar="HEADING", help="Do not look at this column of a roster.")
+    ] = None,
     encoding: Annotated[str | None, typer.Option(help="A roster's encoding, such as cp1251.")] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Enrol a roster's photos that would be refused.")
@@ -321,7 +324,9 @@ def import_file(
 
     def check_renaming(person: Person, details: Mapping[str, Any]) -> None:
         if effects := renaming_effects(config.door, gallery, person, details):
-            raise UserError(f"{' '.join(effects)} Change `allow` first, or use `edged people rename`")
+            raise UserError(
+                f"{' '.join(effects)} Change `allow` first, or use `edged people rename` or `set`"
+            )
 
     config = _config(context)
     with ExitStack() as stack:
@@ -330,7 +335,7 @@ def import_file(
             is_export = source.peek(len(transfer.SIGNATURE)).startswith(transfer.SIGNATURE)
             if is_export and (photos or disable_missing):
                 raise UserError("this is an export; --photos and --disable-missing are for rosters")
-            sheet = None if is_export else read_sheet(source, encoding, sheet_name)
+            sheet = None if is_export else read_sheet(source, encoding, sheet_name, ignore_column or ())
             total = len(sheet.rows) if sheet else transfer.read_header(source)
         except (OSError, UserError) as error:
             raise UserError(printable(f"{file}: {getattr(error, 'strerror', error)}")) from error
@@ -348,7 +353,7 @@ def import_file(
                 typer.echo("Its photos are left out; say where they are with --photos DIR.", err=True)
             enroller = Enroller(GalleryIndex(gallery, Recogniser(config, config.context())))
             folder = None if photos is None else PhotoFolder(photos)
-            roster = RosterImport(gallery, sheet.rows, folder, date_order, check_renaming)
+            roster = RosterImport(gallery, sheet.rows, folder, date_order, check_renaming, yes)
             if disable_missing and (doubt := roster.doubt_about_missing()):
                 typer.echo(doubt, err=True)
                 options.confirm("Go on?", yes or dry_run)

@@ -70,6 +70,7 @@ def group_names(typed: list[str] | None) -> list[str]:
 def given(
     groups: list[str] | None, starts: str | None, expires: str | None, consent: str | None, card: str | None
 ) -> dict[str, Any]:
+    from edged.enrolment.consent import understood
     from edged.enrolment.expiry import parse_expiry, parse_start
 
     details: dict[str, Any] = {}
@@ -82,7 +83,7 @@ def given(
     if expires is not None:
         details["expires"] = parse_expiry(expires)
     if consent is not None:
-        details["consent"] = consent
+        details["consent"] = understood(consent)
     return details
 
 

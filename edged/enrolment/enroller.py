@@ -36,6 +36,8 @@ class EnrolmentRequest:
     """Keys of `Details` to set."""
     choose_again: bool = False
     """Refuse a group photo that they already have a face from, so that another face can take its place."""
+    name_in_doubt: bool = False
+    """Even a new name that is like the old one needs a photo which shows that it is them."""
 
 
 class Outcome(NamedTuple):
@@ -217,7 +219,7 @@ class _Batch:
             return Enrolment(None, False, [], str(error))
         outcomes, accepted = self._sift(old, request.images, prepared)
         photos = [ready.photo for ready in accepted]
-        if old and (doubt := self._reused_id(old, details.get("name", old.name), outcomes, accepted)):
+        if old and (doubt := self._reused_id(old, request, outcomes, accepted)):
             return Enrolment(old, False, [], f"this is the id of {old.label}, but {doubt}")
         if old is not None:
             with self._gallery.transaction():
@@ -236,18 +238,24 @@ class _Batch:
         return Enrolment(person, old is None, outcomes, before=old)
 
     def _reused_id(
-        self, old: Person, name: str, outcomes: list[Outcome], accepted: list[_Ready]
+        self, old: Person, request: EnrolmentRequest, outcomes: list[Outcome], accepted: list[_Ready]
     ) -> str | None:
         """Why the id may have passed to someone else, whose groups the old face must not get."""
-        if same_name(old.name, name):
+        if same_name(old.name, name := request.details.get("name", old.name)):
             return None
         if any(outcome.refusal in ("someone else", "different person") for outcome in outcomes):
             return "the photo is not theirs"
-        if similar_names(old.name, name) or not (old.photos or old.pin_hash):
+        similar = similar_names(old.name, name)
+        if (similar and not request.name_in_doubt) or not (old.photos or old.pin_hash):
             return None
         shown = (self._best(ready.candidates) for ready in accepted)
         if old.id in shown or any(outcome.status == "unchanged" for outcome in outcomes):
             return None
+        if similar:
+            return (
+                "the name differs and no photo shows that it is them; "
+                "if it is, add --yes, and if not, use `edged people remove` or another id"
+            )
         return (
             "the name is quite another and no photo shows that it is them; "
             "if it is, use `edged people rename`, and if not, `edged people remove` or another id"

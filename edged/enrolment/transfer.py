@@ -85,10 +85,9 @@ def import_people(
                     raise UserError("damaged (a face lies outside its crop)")
             photos = [replace(photo, key=new_id()) for photo in fresh]
             details = record.person.details()
-            if old is not None:
-                check_renaming(old, details)
-                if old.withdrawn:  # The export may be older than the withdrawal.
-                    details, photos = details | {"consent": old.consent}, []
+            check_renaming(old or replace(record.person, groups=()), details)
+            if old is not None and old.withdrawn:  # The export may be older than the withdrawal.
+                details, photos = details | {"consent": old.consent}, []
             gallery.check_details(
                 old, {**details, "photos": (*(old.photos if old else ()), *(p.key for p in photos))}
             )

@@ -22,6 +22,7 @@ _HARMLESS = re.compile(
 _REFUSES = re.compile(
     r"""\b(no|not|non|none|nope|never|without|false|cannot|(do|does|did|has|have|is|was|wo|ca)n'?t
         |opt(s|ed|ing)?\ ?out|object(s|ed|ion)?|took\ (it\ )?back|taken\ back|stop(ped)?|ended|void(ed)?
+        |changed?\ (of\ |his\ |her\ |their\ )?(mind|heart)
         |expired|lapsed|invalid|unsigned|missing|outstanding|pending|awaiting|waiting|tb[acd]
         |nein|nicht|kein\w*|ohne|nee|niet|geen|pas|sans|nao|nej|нет)\b
     |\b(withdr|withh[eo]ld|revok|revoc|rescind|retract|refus|declin|den(y|ie)|reject|cancel|disagree
@@ -35,6 +36,7 @@ _DOUBTS = re.compile(
 _AGREES = re.compile(
     r"""\b(yes|true|ok|okay|ja|oui|si|sim|да|given|gave|granted|agree[ds]?|agreement|accepted|approved|confirmed
         |consent(ed|s)?|opt(ed)?\ ?in|obtained|received|renewed|signed|form|contract|written|in\ writing|paper
+        |signature|ticked|waiver|permission|authori[sz]ed|e?signed|docusign|onboarding|induction
         |verbal(ly)?|oral(ly)?|in\ person|on\ file|e\ ?mail|letter|erteilt|unterschrieben|signe|firmado)\b""",
     re.VERBOSE,
 )

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from edged.gallery.person import Person
-from edged.text import fold
+from edged.text import fold, name_words
 
 Setting = Callable[[str], Any]
 """Reads one of the gallery's settings."""
@@ -18,8 +18,12 @@ _ANY_ID = "\0"
 
 
 def _marks(key: str, name: str, external_ids: Iterable[str], sources: Iterable[str]) -> list[str]:
+    words = sorted(name_words(name)) or [fold(name)]
     # Spreadsheets drop leading zeros and group thousands.
-    named = (f"{fold(name)}\n{fold(given).replace('.', '').lstrip('0')}" for given in external_ids)
+    ids = [fold(given).replace(".", "").lstrip("0") for given in external_ids]
+    named = [f"{' '.join(words)}\n{given}" for given in ids]
+    # Beside their id, one word of the name is enough: the rest may be misspelt, or changed by a marriage.
+    named += [f"{word}\t{given}" for given in ids if given not in ("", _ANY_ID) for word in words if word[2:]]
     hashes = (hmac.digest(key.encode(), text.encode(), "sha256") for text in (*named, *sources))
     return [f"erased:{digest[:6].hex()}" for digest in hashes]
 
@@ -32,6 +36,6 @@ def erasure_marks(setting: Setting, person: Person, sources: Iterable[str]) -> d
 
 
 def was_erased(setting: Setting, name: str, external_id: str | None, sources: Iterable[str]) -> bool:
-    """Whether someone of this name, and of no other id, or with one of these photos, was erased."""
+    """Whether someone was erased who had this name and no other id, part of it and this id, or a photo."""
     key = setting(_KEY)
     return key is not None and any(map(setting, _marks(key, name, (external_id or "", _ANY_ID), sources)))

@@ -42,7 +42,8 @@ def exclusive(data_dir: Path) -> Iterator[None]:
         except BlockingIOError:
             raise UserError(
                 f"Another edged is already running on {data_dir}. Stop it first "
-                "(`sudo systemctl stop edged`, if it is the service). Each node needs its own `data_dir`."
+                "(`sudo systemctl stop edged`, if it is the service). "
+                "If you meant to start a second node, give that its own `data_dir`."
             ) from None
         except OSError as error:
             raise UserError(f"Cannot lock {data_dir}: {error.strerror}. Put it on a local disk.") from None

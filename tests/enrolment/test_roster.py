@@ -201,7 +201,7 @@ def test_row_numbers_that_moved_pass_no_name_or_group_on(edged, edited):
 
 def test_a_face_keeps_its_id_through_a_marriage_but_not_for_quite_another_name(edged):
     edged("enroll", "Ada Byron", edged.photo("s6", 4, "photos/ada.png"), "--id", "1")
-    assert run(edged, "name,id\nAda King,1\n").status == 0
+    assert run(edged, "name,id\nAda King,1\n", "--yes").status == 0
     assert "people rename" in run(edged, "name,id,groups\nBo King,1,vault\n").out
     assert state(edged, "groups") == [("Ada King", [])]
     assert run(edged, "name,id,photo\nAugusta,1,ada.png\n", "--photos", edged.folder / "photos").status == 0
@@ -295,3 +295,124 @@ def test_only_a_first_day_that_is_still_to_come_is_stored(edged):
     ran = run(edged, "name,Start date,End date\nAda,1/3/98,\nBo,13/01/2090,\nCy,2090-01-02,2090-01-01\n")
     assert "first day is after the last" in ran.out
     assert edged("people", "list").out == "Ada: 0 photos\nBo: 0 photos; first day 2090-01-13\n"
+
+
+OFFICE = "Name,ID,Groups\nAda Lovelace,1,staff\nSam Reed,2,admin\nEve Moss,5,staff\nTom Hill,6,staff\n"
+
+
+def kept_out(edged):
+    return [p["name"] for p in edged.people() if not p["enabled"] or (p["expires"] or "9") < "2026"]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        "Consent form=withdrawn",
+        "Photo consent=No",
+        "Consent to photo=revoked",
+        "GDPR=withdrawn",
+        "Concent=no",
+        "Left?=Yes",
+        "Staus=Terminated",
+        "Leaver=x",
+        "Employed=No",
+        "Access=revoked",
+        "Termination Date=2020-05-03",
+        "Leaving Date=3 May 2020",
+        "Last day of access=2020-05-03",
+    ],
+)
+def test_a_withdrawal_or_a_leaver_under_another_heading_is_applied(edged, column):
+    run(edged, OFFICE)
+    heading, cell = column.split("=")
+    assert run(edged, f"Name,ID,{heading}\nSam Reed,2,{cell}\nEve Moss,5,\n").status == 0
+    assert kept_out(edged) == ["Sam Reed"]
+
+
+@pytest.mark.parametrize(
+    "column",
+    ["Notes=Terminated 3 May", "=withdrawn", "Parental consent=no", "GDPR=hm", "Consent refused=yes"],
+)
+def test_a_column_that_may_keep_someone_out_stops_the_import_until_it_is_ignored(edged, column):
+    heading, cell = column.split("=")
+    ran = run(edged, roster := f"Name,{heading},ID\nEve Moss,,5\nSam Reed,{cell},2\n")
+    assert (ran.status, edged.names()) == (2, []) and f"row 3 says '{cell}'" in ran.err
+    assert run(edged, roster, "--ignore-column", heading).status == 0
+
+
+def test_ordinary_extra_columns_close_no_door_and_clear_no_last_day(edged):
+    run(edged, "Name,Last day\nAda,2090-01-01\n")
+    ran = run(
+        edged,
+        "Name,Marital status,Marketing consent,Parking,Access,Notes,Termination date,State,Content,Hand\n"
+        "Ada,Single,No,No,Front door,left-handed,,Ohio,none,Left\n",
+    )
+    assert (ran.status, ran.out.count("unchanged")) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "roster",
+    [
+        "Name,Status\nSam Red,Terminated",
+        "Name,Status\nReed Sam,Terminated",
+        "Name,Status\nSam Reed (left),Terminated",
+        "Name,Consent\nSam Read,withdrawn",
+        "Name,End date\nSam Red,2020-01-01",
+        "Name,ID,Status\nReed, Sam,2,Terminated\nMoss, Eve,5,Active",
+        "Name,ID,Status,Room\nReed, Sam,2,Terminated,",
+        "Name,ID,Status\nSam Reed;2;Terminated\nEve Moss;5;Active",
+        "Name;ID;Status\nSam Reed,2,Terminated",
+        "Name,ID,Consent\nSam Reed,2,Yes (until 2025)",
+    ],
+)
+def test_a_leaver_whose_row_is_slightly_off_is_named_and_disabled(edged, roster):
+    run(edged, OFFICE)
+    ran = run(edged, roster + "\n")
+    assert ran.status == 1 and "Sam Reed (2) is disabled" in ran.out
+    assert (kept_out(edged), len(edged.names())) == (["Sam Reed"], 4)
+
+
+def test_a_leaver_is_not_taken_for_someone_who_is_listed_or_has_another_id(edged):
+    run(edged, OFFICE)
+    assert run(edged, "Name,ID,Status\nTom Hall,77,Left\nEve Mass,,Left\nEve Moss,5,Active\n").status == 0
+    assert "may be Tom Hill" in run(edged, "Name,Status\nThomasina Hill,Left\n").out
+    assert kept_out(edged) == ["Eve Mass", "Tom Hall"]
+
+
+def test_a_section_title_is_nobody_and_leavers_under_one_are_not_let_in(edged):
+    assert run(edged, OFFICE + "\nContractors,,\nBo Li,9,\nLeavers\n").status == 0
+    assert len(edged.names()) == 5
+    assert "under the title 'Leavers'" in run(edged, OFFICE + "Leavers,,\nCy Young,8,staff\n").err
+
+
+def test_an_id_s_next_holder_with_a_like_name_does_not_get_the_face(edged):
+    photos = ("--photos", edged.folder / "photos")
+    edged("enroll", "Tom Hill", edged.photo("s6", 4, "photos/6.png"), "--id", "6", "--group", "staff")
+    for row in ("Tom Baker,6,servers", "Tom Baker,6,staff", "Tom Hall,6,staff", "Tom Hills,6,servers"):
+        assert "id of Tom Hill" in run(edged, f"name,id,groups\n{row}\n", "--disable-missing").out
+    assert run(edged, "name,id,groups\nTom Baker,6,servers\n", *photos).status == 1
+    assert state(edged, "groups") == [("Tom Hill", ["staff"])]
+    assert run(edged, 'name,id,groups\n"Hill, Tom",6,lab\n').status == 0
+    assert "was Hill, Tom" in run(edged, "name,id\nTom Baker,6\n", *photos).out
+
+
+@pytest.mark.parametrize("row", ['"Moss, Eve",5', "Moss Éve,", "Eve Mos,5", "Eve Moss-King,005"])
+def test_someone_who_was_erased_stays_so_however_the_name_is_written(edged, row):
+    run(edged, OFFICE)
+    edged("people", "remove", "5", "--yes")
+    assert "was erased" in run(edged, f"Name,ID\n{row}\n").out
+
+
+def test_a_file_cut_off_anywhere_inside_a_row_changes_nothing_unasked(edged):
+    run(edged, OFFICE)
+    before, start, end = edged.people(), OFFICE.index("Eve"), OFFICE.index("\nTom")
+    for cut in range(start + 1, end):
+        assert run(edged, OFFICE[:cut], "--disable-missing").status == 2
+    assert "cut off" in run(edged, OFFICE[: end - 2]).out
+    assert edged.people() == before
+    assert run(edged, OFFICE[:end], "--disable-missing").status == 0  # as Google Sheets ends a file
+
+
+def test_a_row_that_lets_someone_in_again_says_so(edged):
+    run(edged, "name,status\nAda,Suspended\n")
+    assert "lets them in again" in run(edged, "name,status\nAda,Active\n").out

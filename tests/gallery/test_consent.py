@@ -7,7 +7,8 @@ from edged.gallery.consent import agrees
 
 NOTES = {
     False: "no|N|FALSE|0,0|Withdrawn 3 May|No consent|opt-out|Opted out|not given|signed, revoked 4 June"
-    "|doesn’t agree|Widerrufen|retiré|pending|consent_withdrawn|ＮＯ|no 3 May|declined by email",
+    "|doesn’t agree|Widerrufen|retiré|pending|consent_withdrawn|ＮＯ|no 3 May|declined by email"
+    "|changed her mind",
     True: "yes|✔️|form 12|form of 3 May|Form no. 12|2027-05-03|3 May 2027|03.05.27|verbal|opt-in"
     "|signed; may be withdrawn at any time|agreed, no expiry|signed by Noah Dennis|given until revoked",
     None: "maybe|?|form sent|ask HR|yes?|banana|2",
@@ -40,3 +41,14 @@ def test_a_note_stored_by_the_first_release_or_sent_by_a_fleet_stops_recognition
     gallery.mirror([replace(gallery.find("Ada"), consent="opt-out")])
     gallery.close()
     assert edged.identified(photo) == [None]
+
+
+@pytest.mark.parametrize(
+    "note", ["has had second thoughts", "Yes (until 2025)", "signed, valid to 3 May 2020"]
+)
+def test_a_command_stores_no_note_that_is_unclear_or_has_run_out(edged, note):
+    assert edged("enroll", "Ada", photo := edged.photo("s6", 4), "--consent", note).status == 2
+    assert edged("enroll", "Ada", photo, "--consent", "form of 3 May, until 2090").status == 0
+    ran = edged("people", "set", "Ada", "--consent", note)
+    assert ran.status == 2 and note in ran.err
+    assert edged.people()[0]["consent"] == "form of 3 May, until 2090"

@@ -242,9 +242,22 @@ def test_a_new_name_changes_nobodys_access_unasked(edged, ada):
     assert edged.names() == ["Ada King", "Cy"]
 
 
+def test_a_group_named_like_a_person_takes_their_access_only_when_asked(edged, ada):
+    edged.config.write_text(edged.config.read_text() + DOOR)
+    edged("enroll", "Bo", photo := edged.photo("s10", 4))
+    (roster := edged.folder / "roster.csv").write_text("name,groups\nBo,ada\nCy,ada\n")
+    before = edged.people()
+    assert edged("people", "import", roster).out.count("Ada (007) would lose") == 2
+    assert "Ada (007) would lose" in edged("people", "set", "Bo", "--add-group", "ada").err
+    assert "Ada (007) would lose" in edged("enroll", "Bo", photo, "--group", "ada").err
+    assert edged.people() == before
+    assert edged("people", "set", "Bo", "--add-group", "ada", "--yes").status == 0
+    assert "Ada (007) would gain" in edged("people", "set", "Bo", "--remove-group", "ada").err
+
+
 def test_one_persons_data_is_exported_exactly(edged, elsewhere, ada):
     edged("enroll", "Bo Li", edged.photo("s10", 4))
-    for name in ("ada", "007", "Adda", "Bo Li"):
+    for name in ("ada", "007", "Adda", "Bo Li", "ada.csv", "bo_li.edged"):
         assert "--person" in edged("people", "export", name).err and not Path(name).exists()
     assert edged("people", "export", "--person", "").status == 2
     assert edged("people", "export", file := edged.folder / "Ada", "--person", "007").status == 0

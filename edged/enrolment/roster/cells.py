@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from edged.api import UserError
+from edged.clock import utc_now
+from edged.enrolment.consent import understood
 from edged.enrolment.expiry import DateOrder, parse_expiry, parse_start
 from edged.gallery.consent import NO, YES, agrees
 from edged.text import MAX_TEXT_CHARS, fold, tidy
@@ -85,17 +87,22 @@ def date_order(cells: Iterable[str]) -> DateOrder | None:
     return orders.pop() if len(orders) == 1 else None
 
 
-def _word(cell: str) -> str:
+def word_of(cell: str) -> str:
     return fold(re.sub(r"[-_]|[.!]+$", " ", whole(unicodedata.normalize("NFKC", cell), "value")))
 
 
+def is_active(word: str) -> bool | None:
+    """None if it is no word for a status."""
+    return True if _ACTIVE.fullmatch(word) else False if _INACTIVE.fullmatch(word) else None
+
+
 def _enabled(cell: str, yes_means: bool) -> bool:
-    word = _word(cell)
+    word = word_of(cell)
     if word in YES | NO:
         return (word in YES) == yes_means
-    if not _ACTIVE.fullmatch(word) and not _INACTIVE.fullmatch(word):
+    if (active := is_active(word)) is None:
         raise UserError(f"'{cell[:40]}' does not say whether they are enabled; write yes or no")
-    return bool(_ACTIVE.fullmatch(word))
+    return active
 
 
 def enabled_in(cells: Mapping[str, str]) -> bool | None:
@@ -108,16 +115,14 @@ def withdrawal_in(cells: Mapping[str, str]) -> str | None:
     """The note to store, if the row says that they do not consent."""
     if agrees(consent := cells.get("consent", "")) is False:
         return consent if len(consent) <= MAX_TEXT_CHARS and consent.isprintable() else "withdrawn"
-    withdrawn = _word(cells.get("withdrawn", ""))
+    withdrawn = word_of(cells.get("withdrawn", ""))
     return None if blank(withdrawn) or withdrawn in NO | {"none"} else "withdrawn"
 
 
 def consent_in(cells: Mapping[str, str]) -> str | None:
     if blank(consent := cells.get("consent", "")):
         return None
-    if agrees(consent) is None:
-        raise UserError(f"'{consent[:40]}' does not say whether they consent; begin the cell with yes or no")
-    return "yes" if fold(consent) in YES else consent
+    return "yes" if fold(consent) in YES else understood(consent)
 
 
 def keeps_out(cells: Mapping[str, str]) -> bool:
@@ -127,6 +132,19 @@ def keeps_out(cells: Mapping[str, str]) -> bool:
         return withdrawal_in(cells) is not None or enabled_in(cells) is False
     except UserError:
         return True
+
+
+def has_left(cells: Mapping[str, str], order: DateOrder | None) -> bool:
+    """Whether the row keeps them out, or its last day has passed, or its leaving date is not understood."""
+    for field in ("leaves", "expires"):
+        try:
+            cell = cells.get(field, "")
+            if not blank(cell) and (end := parse_expiry(cell, order)) and end <= utc_now():
+                return True
+        except UserError:
+            if field == "leaves":
+                return True
+    return keeps_out(cells)
 
 
 def details_in(cells: Mapping[str, str], order: DateOrder | None) -> dict[str, Any]:
@@ -142,5 +160,7 @@ def details_in(cells: Mapping[str, str], order: DateOrder | None) -> dict[str, A
     for field, parse in (("starts", parse_start), ("expires", parse_expiry)):
         if field in cells:
             details[field] = None if blank(cells[field]) else parse(cells[field], order)
+    if "leaves" in cells and (leaves := parse_expiry(cells["leaves"], order)):
+        details["expires"] = min(leaves, details.get("expires") or leaves)
     said = {"enabled": enabled_in(cells), "consent": consent_in(cells)}
     return details | {key: value for key, value in said.items() if value is not None}

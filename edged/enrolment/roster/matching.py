@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from contextlib import suppress
+from functools import cached_property
 
 from edged.api import UserError
 from edged.enrolment.roster import cells
 from edged.enrolment.roster.sheet import Row
 from edged.gallery import Gallery, Person
-from edged.text import fold, same_name, similar_names
+from edged.text import MISSPELT, fold, likeness, name_words, same_name, similar_names
 
 
 def name_of(row: Row) -> str:
@@ -37,11 +38,16 @@ def _key(row: Row) -> tuple[str, str]:
         return "row", str(row.number)
 
 
+def _word_ends(name: str) -> set[str]:
+    """A slip seldom changes how every word of a name both begins and ends."""
+    return {part for word in name_words(name) for part in (word[:3], f"-{word[-3:]}")}
+
+
 class Matching:
     """Made before anything changes."""
 
     def __init__(self, gallery: Gallery, rows: list[Row]) -> None:
-        self._gallery = gallery
+        self._gallery, self._people = gallery, gallery.people()
         self._rows_about: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
         for row in rows:
             self._rows_about[_key(row)].append(row)
@@ -143,3 +149,39 @@ class Matching:
         if self.ids_moved and (namesakes := self._gallery.named(name_of(row))):
             return namesakes
         return ([holder] if holder and row.number not in self._moved else []) + self._unsettled_namesakes(row)
+
+    @cached_property
+    def _unlisted(self) -> dict[str, list[Person]]:
+        """Those whom no row lists, by the ends of their names' words."""
+        found = defaultdict(list)
+        for person in self._people:
+            if person.id not in self._settled and ("name", fold(person.name)) not in self._rows_about:
+                for part in _word_ends(person.name):
+                    found[part].append(person)
+        return found
+
+    def _akin(self, row: Row) -> list[Person]:
+        found = {p.id: p for part in sorted(_word_ends(name_of(row))) for p in self._unlisted.get(part, ())}
+        given = cells.as_number(_id_of(row) or "")
+        return [
+            person
+            for person in found.values()
+            if not given
+            or cells.as_number(person.external_id or given) == given
+            or sorted(name_words(person.name)) == sorted(name_words(name_of(row)))
+        ]
+
+    def resembling(self, row: Row) -> list[Person]:
+        """Whom no row lists, and this one may mean with a slip, an added word or the surname first."""
+        return [person for person in self._akin(row) if likeness(person.name, name_of(row)) >= MISSPELT]
+
+    def sharing_surname(self, row: Row) -> list[Person]:
+        """Whom no row lists, and this one may mean by a nickname."""
+        return [p for p in self._akin(row) if name_words(p.name)[-1:] == name_words(name_of(row))[-1:]]
+
+    def as_meant(self, row: Row) -> list[Person]:
+        """Whom a row may be about that was put together again from wrongly split cells."""
+        holder = self._holder(row)
+        if holder and similar_names(holder.name, name_of(row)):
+            return [holder]
+        return self.resembling(row)

@@ -3,13 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import IO, NamedTuple
 
 from edged.api import UserError
-from edged.enrolment.roster import workbook
+from edged.enrolment.roster import other_columns, workbook
+from edged.enrolment.roster.cells import keeps_out
 from edged.text import fold
 
 MAX_ROSTER_BYTES = 20 * 2**20
@@ -21,12 +22,13 @@ HEADINGS = {
     "name": r"(full|display|employee|staff|member|student|person)?name|person",
     "first": r"(first|given|fore)names?",
     "last": r"(last|family|sur)name",
-    "external_id": r"(ext(ernal)?|employee|staff|member|student|person(nel)?|user)(id|no|number)|id",
+    "external_id": r"(ext(ernal)?|employee|staff|member|student|person(nel)?|user)(id|no|number)|id"
+    r"|stafformembernumber",
     "badge": r"badge(id|no|number)",
     "card": r"(access|key)?(card|fob)(id|no|number)?",
     "groups": r"(access)?groups?",
-    "starts": r"starts?(date|on|at)?|validfrom|firstday",
-    "expires": r"(expires|expiry|expiration)(date|on|at)?|valid(until|to)|enddate|lastday",
+    "starts": r"starts?(date|on|at)?|validfrom|firstday(ofaccess)?",
+    "expires": r"(expires|expiry|expiration)(date|on|at)?|valid(until|to)|enddate|lastday(ofaccess)?",
     "enabled": r"(is)?(enabled|active)",
     "status": r"(employment|employee|staff|member(ship)?|student|account|access|hr)?status",
     "disabled": r"(is)?(disabled|inactive|suspended|terminated|blocked)",
@@ -37,7 +39,15 @@ HEADINGS = {
     "photo": r"(photo|picture|image)(s|files?|filename|path)?|file(name)?",
 }
 """Matched against a heading's letters, in lower case, without anything in brackets."""
-CUT_OFF = "the file ends in the middle of this row; was it cut off?"
+CUT_OFF = "the file ends in the middle of this row; was it cut off? If not, end it with a line break"
+_LEAVERS_TITLE = re.compile(
+    r"(leavers?|left|terminated|inactive|suspended|withdrawn|archived?|former|ex|past)"
+    r"([ -](staff|employees|members|students))?( (in )?\d+)?:?"
+)
+_TITLE = re.compile(
+    r"(new |current |active )?(staff|employees|members|students|starters|joiners|contractors|visitors"
+    r"|volunteers|notes)( \d+)?|.*:"
+)
 
 
 class Row(NamedTuple):
@@ -45,6 +55,12 @@ class Row(NamedTuple):
     """As the spreadsheet shows it."""
     cells: dict[str, str]
     fault: str | None = None
+    meant: dict[str, str] | None = None
+    """Its cells as they were probably meant, if it is split in the wrong places. Only to keep someone out."""
+    open_end: str | None = None
+    """If no line break follows it, the field of its last cell, or "" for a column that is not read."""
+    ends_short: bool = False
+    """Whether that cell is only the beginning of what other rows have there."""
 
 
 class Sheet(NamedTuple):
@@ -130,43 +146,49 @@ def _chosen(sheets: dict[str, str], wanted: str | None) -> str:
     return sheets[names[0]] if names else ""
 
 
-def read_sheet(file: IO[bytes], encoding: str | None = None, sheet: str | None = None) -> Sheet:
-    """`sheet` names one of a workbook's."""
+def read_sheet(
+    file: IO[bytes], encoding: str | None = None, sheet: str | None = None, ignored: Collection[str] = ()
+) -> Sheet:
+    """`sheet` names one of a workbook's. The columns with the `ignored` headings are not looked at."""
     data = _contents(file)
     if data.startswith(workbook.SIGNATURE):
-        return _read(_chosen(workbook.visible_sheets(data), sheet), [], ",")
+        return _read(_chosen(workbook.visible_sheets(data), sheet), [], ",", ignored)
     if sheet is not None:
         raise UserError("--sheet is for an .xlsx workbook, and this is not one")
-    return _read(*decoded(io.BytesIO(data), encoding), ",;\t|")
+    return _read(*decoded(io.BytesIO(data), encoding), ",;\t|", ignored)
 
 
-def _read(text: str, notes: list[str], delimiters: str) -> Sheet:
+def _read(text: str, notes: list[str], delimiters: str, ignored: Collection[str]) -> Sheet:
     if any(len(line) > MAX_LINE_CHARS for line in io.StringIO(text, newline=None)):
         raise UserError(f"a line is longer than the limit of {MAX_LINE_CHARS:,} characters")
     try:
         delimiter, header_row, headings = _find_header(text, delimiters)
-        fields = _fields(headings)
+        if absent := [heading for heading in ignored if fold(heading) not in map(fold, headings)]:
+            raise UserError(f"no column is headed '{absent[0]}'")
+        wanted = [fold(heading) not in map(fold, ignored) for heading in headings]
+        fields = _fields([heading * want for heading, want in zip(headings, wanted, strict=True)])
+        others = {at: heading for at, heading in enumerate(headings) if wanted[at] and not fields[at]}
         if twice := [
             heading for heading, f in zip(headings, fields, strict=True) if f and fields.count(f) > 1
         ]:
             raise UserError(f"the columns {' and '.join(twice)} mean the same; rename all but one")
-        if ignored := [
-            heading for heading, field in zip(headings, fields, strict=True) if heading and not field
-        ]:
-            notes.append(f"Ignored columns: {', '.join(ignored)}.")
         if "card" not in fields and "badge" in map(_field, headings):
             notes.append("The badge number is taken as the id. For a card number, name the column `card`.")
         body = islice(enumerate(records(text, delimiter), 1), header_row, None)
-        found = (_row(number, record, fields, delimiter) for number, record in body)
-        rows = list(islice(filter(None, found), MAX_ROWS + 1))
+        read: set[str] = set()
+        rows = list(islice(_rows(body, fields, others, delimiter, read), MAX_ROWS + 1))
     except csv.Error as error:
         raise UserError(f"not valid CSV ({error}); look for a quotation mark that is never closed") from None
     if len(rows) > MAX_ROWS:
         raise UserError(f"more than the limit of {MAX_ROWS:,} rows")
     if not rows:
         raise UserError("it lists nobody")
-    if _ends_inside(rows[-1], text, delimiter, header_row):
-        rows[-1] = rows[-1]._replace(fault=CUT_OFF)
+    if unread := [heading for heading in others.values() if heading and heading not in read]:
+        notes.append(f"Ignored columns: {', '.join(unread)}.")
+    if read:
+        notes.append(f"Read only for who has left or does not consent: {', '.join(sorted(read))}.")
+    if not text.endswith(("\n", "\r")):
+        rows[-1] = _with_open_end(rows[-1], list(records(text, delimiter)), header_row, fields)
     if any(
         re.search(r"(\b0?0:00(:00)?|\b12:00(:00)? ?am)$", row.cells.get("expires", ""), re.I) for row in rows
     ):
@@ -176,13 +198,70 @@ def _read(text: str, notes: list[str], delimiters: str) -> Sheet:
     return Sheet(rows, notes)
 
 
-def _ends_inside(row: Row, text: str, delimiter: str, header_row: int) -> bool:
-    """Whether this row alone lacks cells, and no line break follows it."""
-    if text.endswith(("\n", "\r")):
-        return False
-    headings, *others, last = map(len, islice(records(text, delimiter), header_row - 1, None))
-    is_last = header_row + len(others) + 1 == row.number
-    return is_last and last < headings and all(count >= headings for count in others if count > 1)
+def _with_open_end(row: Row, table: list[list[str]], header_row: int, fields: list[str | None]) -> Row:
+    """Some programs end a whole file without a line break, so that alone is no fault."""
+    *others, last = table[header_row:]
+    if row.number != len(table) or len(last) > len(fields):
+        return row
+    if len(last) < len(fields) and all(len(other) >= len(fields) for other in others if len(other) > 1):
+        return row._replace(fault=CUT_OFF)
+    above = {other[len(last) - 1] for other in others if len(other) >= len(last)}
+    short = last[-1] not in above and any(cell.startswith(last[-1]) for cell in above)
+    return row._replace(open_end=fields[len(last) - 1] or "", ends_short=short)
+
+
+def _rows(
+    body: Iterator[tuple[int, list[str]]],
+    fields: list[str | None],
+    others: dict[int, str],
+    delimiter: str,
+    read: set[str],
+) -> Iterator[Row]:
+    """`others` are the headings that have no field, by position. Those that count are added to `read`."""
+    leavers_title = None
+    for number, record in body:
+        filled = [cell for cell in record if cell]
+        title = fold(filled[0]).strip("-=*# ") if len(filled) == 1 else ""
+        if _LEAVERS_TITLE.fullmatch(title):
+            leavers_title = f"'{filled[0][:40]}' in row {number}"
+        elif _TITLE.fullmatch(title):
+            leavers_title = None
+        elif row := _row(number, record, fields, delimiter):
+            unclear = None
+            for at, heading in others.items():
+                cell = record[at] if at < len(record) and not row.fault else ""
+                if (more := other_columns.reading(heading, cell)) is None:
+                    unclear = heading, cell
+                elif more:
+                    row.cells.update(more)
+                    read.add(heading)
+            if unclear and not keeps_out(row.cells):
+                raise UserError(
+                    f"row {number} says '{unclear[1][:40]}' under '{unclear[0]}', so nothing was imported. "
+                    "If that should keep someone out, put it in a column headed `status` or `consent`; "
+                    f"if not, add --ignore-column '{unclear[0]}'"
+                )
+            if leavers_title and not keeps_out(row.cells):
+                raise UserError(
+                    f"row {number} stands under the title {leavers_title}, so nothing was imported. "
+                    "Say in a `status` column who has left, or take the title out"
+                )
+            yield row
+
+
+def _named(record: list[str], fields: list[str | None]) -> dict[str, str]:
+    return {field: cell for field, cell in zip(fields, record + [""] * len(fields), strict=False) if field}
+
+
+def _pasted(record: list[str], columns: int) -> list[str] | None:
+    """The cells of a whole row that stands in one cell, since it has another file's separators."""
+    filled = [cell for cell in record if cell]
+    if len(filled) != 1:
+        return None
+    commas = filled[0].count(",")  # One may be that of "Lovelace, Ada".
+    by_comma = commas >= columns - 1 > 0 and (len(record) == 1 or commas > 1)
+    found = next((mark for mark in ";\t|" + "," * by_comma if mark in filled[0]), None)
+    return next(records(filled[0], found)) if found else None
 
 
 def _row(number: int, record: list[str], fields: list[str | None], delimiter: str) -> Row | None:
@@ -194,11 +273,15 @@ def _row(number: int, record: list[str], fields: list[str | None], delimiter: st
         fields[: len(record)]
     ):
         return None
-    padded = record + [""] * len(fields)
-    cells = {field: cell for field, cell in zip(fields, padded, strict=False) if field}
+    cells = _named(record, fields)
     later_lines = (line for cell in record for line in cell.split("\n")[1:])
     if any(line.count(delimiter) >= len(fields) - 1 for line in later_lines):
         raise UserError(f"row {number} takes in later rows; look for a quotation mark that is never closed")
-    if any(record[len(fields) :]):
-        return Row(number, cells, "it has more cells than there are headings; is a comma not in quotes?")
-    return Row(number, cells)
+    if pasted := _pasted(record, len(fields)):
+        return Row(number, cells, "its cells are not separated as the headings are", _named(pasted, fields))
+    if (extra := len(record) - len(fields)) <= 0:
+        return Row(number, cells)
+    at = fields.index("name" if "name" in fields else "last")
+    joined = [*record[:at], ", ".join(record[at : at + extra + 1]), *record[at + extra + 1 :]]
+    fault = "it has more cells than there are headings; is a comma not in quotes?"
+    return Row(number, cells, fault if any(record[-extra:]) else None, _named(joined, fields))

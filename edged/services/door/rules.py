@@ -45,24 +45,27 @@ def meaning(rule: Rule, people: Sequence[Person]) -> Meaning:
 def renaming_effects(
     doors: Mapping[str, DoorOptions], gallery: Gallery, person: Person, details: Mapping[str, Any]
 ) -> list[str]:
-    """A sentence for each entry of an `allow` whose meaning this new name or external id would change.
+    """A sentence for each entry of an `allow` whose meaning a new name, id or group would change.
 
-    `doors` is the config's; of `details`, only `name` and `external_id` are read.
+    `doors` is the config's. The person may be one who is about to be added.
     """
-    renamed = person.changed({key: details[key] for key in ("name", "external_id") if key in details})
+    renamed = person.changed(
+        {key: details[key] for key in ("name", "external_id", "groups") if key in details}
+    )
     old, new = ({fold(p.name), fold(p.external_id or "")} for p in (person, renamed))
-    entries = [
-        (door, who) for door, options in doors.items() for who in options.allow if fold(who) in old ^ new
-    ]
+    # A group that has a member takes the place of a person who is called the same.
+    groups = set(map(fold, person.groups)) ^ set(map(fold, renamed.groups))
+    words = old ^ new | {g for g in groups if gallery.named(g) or gallery.match("", g) or gallery.get(g)}
+    entries = [(door, who) for door, options in doors.items() for who in options.allow if fold(who) in words]
     before = gallery.people() if entries else []
-    after = [renamed if other.id == person.id else other for other in before]
+    after = [*(other for other in before if other.id != person.id), renamed]
     effects = []
     for door, who in entries:
         rule = Rule(who, None, None, in_config=True)
         were, will_be = ({p.id: p.label for p in meaning(rule, people).people} for people in (before, after))
         changes = [f"{were[key]} would lose that access" for key in were.keys() - will_be.keys()]
         changes += [f"{will_be[key]} would gain that access" for key in will_be.keys() - were.keys()]
-        if changes:
+        if changes and (fold(who) in old ^ new or (were.keys() ^ will_be.keys()) - {person.id}):
             effects.append(f"Door {door} allows '{who}' in the config, so {' and '.join(changes)}.")
     return effects
 

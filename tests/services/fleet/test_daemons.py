@@ -244,7 +244,7 @@ def test_a_removal_that_is_not_passed_on_says_so_and_outlasts_a_restore(site, of
         refused = spare("people", "remove", "--yes", "Ada")
         assert refused.status == 1 and "NOT been told" in refused.err
         restored = spare("fleet", "restore", "--yes")
-        assert "1 removed here" in restored.err
+        assert restored.status == 0 and "1 removed here" in restored.err
         assert {"Eve: added", "Bo: stays", "Cyd: changed"} == {
             " ".join(line.split()[:2]) for line in restored.out.splitlines()
         }
