@@ -44,8 +44,9 @@ class Burst:
         for earlier in self._faces[track]:
             qualities = assess(face), assess(earlier)
             poor = any(quality.refusal or abs(quality.yaw) > self._lead.max_yaw for quality in qualities)
-            needed = self._lead.other_face_score if poor or not named else SURELY_SAME
-            margin = (self._recogniser.likeness(face, earlier) or 0) - needed
-            # A poor look cannot tell two strangers apart, and a second alert would add little.
-            margins.append(max(margin, 0) if poor and not named else margin)
+            if poor:  # It cannot tell two strangers apart, and a second alert would add little.
+                needed = self._lead.plausible[0] if named else 0
+            else:
+                needed = SURELY_SAME if named else self._lead.other_face_score
+            margins.append((self._recogniser.likeness(face, earlier) or 0) - needed)
         return max(margins)
