@@ -266,7 +266,7 @@ def test_digits_left_on_the_pad_go_with_their_owner(start, open_page):
     expect(kiosk.locator("#pad")).to_be_hidden()
     kiosk.keyboard.press("Enter")
     site.clear()
-    site.show("s5", 4)
+    site.show("s5", 2)  # The very same pixels would be a portrait on the wall.
     expect(kiosk.get_by_role("status")).to_have_text("Enter your PIN")
     expect(kiosk.locator("#dots")).to_have_text("")
     assert [event.reason for event in site.events if event.door and event.person] == ["PIN not entered"]
