@@ -9,8 +9,8 @@ import numpy as np
 
 from edged.api import Box, Detector, Face, Floats, Pixels, warp
 from edged_plugins.classic import landmarks
+from edged_plugins.classic.exposure import brightening_gain
 from edged_plugins.classic.occlusion import visible_share
-from edged_plugins.detectors._exposure import brightening_gain
 
 WINDOW_PX = 20
 """The cascades' own window."""

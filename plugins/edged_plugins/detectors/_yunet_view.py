@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edged.api import Box, Face, Floats, Pixels, warp
-from edged_plugins.detectors._exposure import brightening_gain
+from edged_plugins.classic.exposure import brightening_gain
 from edged_plugins.neural.network import Network, planes
 
 Points = NDArray[np.complexfloating[Any, Any]]
