@@ -74,6 +74,10 @@ class StageOptions(Options):
     default: ClassVar[bool] = False
     """Whether it serves where the config needs a stage of its kind and names none."""
 
+    def device_files(self) -> list[Path]:
+        """Those that it would open, for `edged doctor`. Raises `UserError` if its hardware is missing."""
+        return []
+
 
 class ScoringOptions(StageOptions):
     """A stage whose settings change scores. Templates and calibrations are tied to its fingerprint."""

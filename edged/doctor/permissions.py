@@ -1,5 +1,6 @@
 """Whether the daemon's user can reach what it needs, and others cannot reach what is private."""
 
+import grp
 import os
 import pwd
 import re
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, SecretStr
 
+from edged.api import StageOptions, UserError
 from edged.config import Config
 from edged.doctor.finding import Finding, advice, failed, ok
 from edged.doctor.machine import nearest_folder
@@ -50,6 +52,8 @@ def _daemon_user(data_dir: Path, is_service: bool) -> SystemUser:
 
 
 def _settings(key: str, value: object) -> Iterator[tuple[str, object]]:
+    if isinstance(value, StageOptions):
+        yield key, value
     if isinstance(value, BaseModel | dict):
         for name, inner in dict(value).items():
             yield from _settings(f"{key}.{name}".lstrip("."), inner)
@@ -80,18 +84,42 @@ def _data(data_dir: Path, models_dir: Path, user_account: SystemUser) -> Iterato
         yield failed(_PART, "every user can read the gallery", f"run `chmod 700 {quote(str(data_dir))}`")
 
 
+def _device(path: Path, user_account: SystemUser) -> Iterator[Finding]:
+    if user_account.may("w", path):
+        return
+    group = path.stat().st_gid
+    if group and _mode(path) & stat.S_IWGRP:
+        fix = f"give the user the group {group}; in Docker, with `group_add`"
+        with suppress(KeyError):
+            command = f"sudo usermod -aG {grp.getgrgid(group).gr_name} {user_account.name}"
+            fix = f"run `{command}`, then restart edged or log in again"
+    else:
+        rule = f'KERNEL=="{path.resolve().name}", GROUP="video", MODE="0660"'
+        fix = f"no group may use it: add `{rule}` to /etc/udev/rules.d/99-edged.rules, and reboot"
+    yield failed(_PART, f"{user_account.name} cannot use {path}", fix)
+
+
+def _hardware(settings: Mapping[str, object], user_account: SystemUser) -> Iterator[Finding]:
+    """The devices that stages find for themselves. Root may open them where the daemon's user may not."""
+    for key, stage in settings.items():
+        try:
+            devices = stage.device_files() if isinstance(stage, StageOptions) else []
+        except UserError as error:
+            yield failed(key.replace(".", " "), str(error), f"correct [{key}], or connect its hardware")
+            continue
+        for path in devices:
+            if str(path) not in settings.values():  # Those are checked with the files.
+                yield from _device(path, user_account)
+
+
 def _files(files: Mapping[str, Path], user_account: SystemUser, is_service: bool) -> Iterator[Finding]:
     for key, path in files.items():
         if not _mode(path):
-            if key.startswith("web."):  # Other checks report their own missing files.
+            # Other checks report their own missing files.
+            if key.startswith("web.") or (key.startswith("door.") and key.endswith(".port")):
                 yield failed(_PART, f"{path} cannot be found", f"correct `{key}`")
         elif path.is_relative_to("/dev"):
-            if not user_account.may("w", path):
-                group = "gpio" if "gpio" in path.name else "video"
-                fix = (
-                    f"run `sudo usermod -aG {group} {user_account.name}`, then restart edged or log in again"
-                )
-                yield failed(_PART, f"{user_account.name} cannot use {path}", fix)
+            yield from _device(path, user_account)
         elif is_service and any(map(path.resolve().is_relative_to, _HIDDEN_FROM_SERVICE)):
             yield failed(_PART, f"the service cannot see {path}", "move it to /etc/edged or /var/lib/edged")
         elif key == "data_dir" or (is_service and path == _CREDENTIAL):
@@ -126,6 +154,7 @@ def check_permissions(config: Config, config_path: Path | None, is_service: bool
     findings = [
         *_data(config.data_dir, config.context().models_dir, user_account),
         *_files(files, user_account, is_service),
+        *_hardware(settings, user_account),
         *_secrets(settings, config_path),
     ]
     return findings or [ok(_PART, f"{user_account.name} can reach the data, the files and the devices")]
