@@ -8,7 +8,9 @@ from pathlib import Path
 from edged.api import Unavailable, UserError
 from edged.config import Config
 from edged.doctor.finding import Finding, advice, failed, ok
+from edged.services.mqtt import discovery
 from edged.services.mqtt.connection import guest_connection
+from edged.services.mqtt.options import encoded
 from edged.storage.database import CONTENTS, examine
 
 _FIXES = {
@@ -39,6 +41,18 @@ def check_broker(config: Config) -> Finding:
             except (Unavailable, UserError) as error:
                 fix = f"let it write edged/{node}/#. With deploy/mosquitto's ACL, `username` must be {node!r}"
                 return failed("broker", str(error), fix)
+            if options.home_assistant:
+                topic = discovery.config_topic(options.discovery_prefix, node)
+                # The true description, since an empty message would remove the device. It is not retained.
+                device = discovery.device(node, config.camera, config.door, options.snapshots, {})
+                try:
+                    connection.deliver(topic, encoded(device))
+                except (Unavailable, UserError) as error:
+                    fix = (
+                        f"add `topic write {topic}` to this account's ACL (Mosquitto 2.1 does not match "
+                        "`edged_%u`) and restart the broker, or set `home_assistant = false` in [mqtt]"
+                    )
+                    return failed("broker", f"Home Assistant cannot discover this node: {error}", fix)
     except UserError as error:
         return failed("broker", str(error), "supply that file, or correct its path in [mqtt]")
     except Unavailable as error:

@@ -10,6 +10,7 @@ from edged.services.mqtt.connection import guest_connection
 from edged.services.mqtt.discovery import config_topic
 from edged.services.mqtt.options import MqttOptions, Topics
 from support.nodes import NodeFolder
+from support.scenes import configured
 from support.servers import Subscriber, until
 
 ACCOUNTS = OFFICE, PORCH, HOME = "office", "porch", "homeassistant"
@@ -72,3 +73,10 @@ def test_a_fleet_works_within_the_acl(shipped_broker, tmp_path, faces):
 def test_nobody_gets_in_without_a_password(shipped_broker, login):
     with pytest.raises(Unavailable, match="refused this node"), connect(shipped_broker, **login):
         pass
+
+
+def test_health_tells_of_a_refused_discovery(shipped_broker, tmp_path):
+    login = {"host": "127.0.0.1", "port": shipped_broker.port, "username": PORCH, "password": "secret"}
+    with Node(configured(tmp_path, node=PORCH, mqtt=login | {"discovery_prefix": "other"})) as node:
+        trouble = until(lambda: node.health().troubles.get("publishing"))
+    assert "refuses messages on other/device/edged_porch/config" in trouble

@@ -134,7 +134,10 @@ def test_advice_on_the_picture(tmp_path, recogniser, faces, scene, options, expe
 
 @needs_mosquitto
 def test_a_refused_login_and_a_refused_topic_are_told_apart(tmp_path):
-    (acl := tmp_path / "acl").write_text("topic write edged/porch/#\n")
+    (acl := tmp_path / "acl").write_text(
+        "topic write edged/porch/#\ntopic write edged/hall/#\n"
+        "topic write homeassistant/device/edged_porch/config\n"
+    )
     with (
         Broker(tmp_path, "allow_anonymous false") as shut,
         Broker(tmp_path, f"allow_anonymous true\nacl_file {acl}") as strict,
@@ -148,6 +151,7 @@ def test_a_refused_login_and_a_refused_topic_are_told_apart(tmp_path):
         assert "`password`" in check("porch", shut).fix
         assert "edged/gate/#" in check("gate", strict).fix
         assert check("porch", strict).level == "ok"
+        assert "`topic write homeassistant/device/edged_hall/config`" in check("hall", strict).fix
 
 
 def test_an_unset_clock_fails_only_where_a_door_depends_on_it(tmp_path):
@@ -203,3 +207,13 @@ def test_root_checks_on_behalf_of_the_owner_of_the_data():
         for path in files:
             os.chown(path, nobody, -1)
         assert [finding.level for finding in check_permissions(config, None, is_service=False)] == ["ok"]
+
+
+@pytest.mark.parametrize("chip", ["/dev/gpiochip99", "no-such-label"])
+def test_a_relay_without_its_chip_fails(tmp_path, chip):
+    pytest.importorskip("gpiod")
+    relay = {"use": "gpiod", "chip": chip, "line": 17, "active_low": False}
+    door = {"camera": "c", "allow": ["staff"], "without_liveness": True, "relay": relay}
+    config = configured(tmp_path, camera={"c": {"url": "0"}}, door={"main": door})
+    found = {finding.part: finding for finding in check_permissions(config, None, is_service=False)}
+    assert found["door main relay"].level == "FAILED" and chip in found["door main relay"].text

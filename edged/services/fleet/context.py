@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from edged.api import Bus, Message
+from edged.api import Bus, Message, UserError
 from edged.gallery import Gallery
 from edged.services.fleet.channel import Channel
 from edged.services.fleet.membership import Membership
@@ -17,6 +17,13 @@ from edged.services.fleet.membership import Membership
 class Link(Bus, Protocol):
     def flush(self, within_s: float) -> None:
         """Wait for the broker to take what was published at QoS 1."""
+
+    def oversize(self, topic: str, payload: bytes) -> str | None:
+        """Why the broker would not take a message of this size, if so."""
+
+
+class TooLarge(UserError):
+    """The broker's packet limit has to be raised. Other messages can still be sent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +37,11 @@ class FleetContext:
     """Set when a step would have something to do."""
 
     def send(self, topic: str, content: bytes, *, retain: bool = False) -> bool:
-        return self.link.publish(topic, self.channel.seal(topic, content), qos=int(retain), retain=retain)
+        """What is retained has to arrive, so for that the caller gets `TooLarge`."""
+        sealed = self.channel.seal(topic, content)
+        if retain and (why := self.link.oversize(topic, sealed)):
+            raise TooLarge(why)
+        return self.link.publish(topic, sealed, qos=int(retain), retain=retain)
 
     def still_a_member(self) -> bool:
         """A command may have changed the node's fleet or keys a moment ago."""

@@ -14,7 +14,7 @@ from edged.api import Unavailable
 from edged.gallery import Gallery
 from edged.gallery.record import PersonRecord
 from edged.services.fleet.channel import Unreadable
-from edged.services.fleet.context import FleetContext, Inbox, Reconnection
+from edged.services.fleet.context import FleetContext, Inbox, Reconnection, TooLarge
 from edged.services.fleet.membership import stored_head
 from edged.services.fleet.messages import MANIFEST, Head, Manifest, RecordHashes
 
@@ -57,6 +57,8 @@ class ManifestPublisher:
         """The records that the broker may hold; an empty tag if their state is not known."""
         self._queue: dict[str, None] = {}
         self._sent_s: dict[str, float] = {}
+        self._too_large: dict[str, str] = {}
+        """What the broker's packet limit keeps back, the manifest or people's records, and why."""
         self._announced: Head | None = None
         self._heard: Head | None = None
         self._inboxes: list[Inbox] = []
@@ -70,7 +72,8 @@ class ManifestPublisher:
 
     @property
     def trouble(self) -> str | None:
-        return self.halted or (UNHEARD if self._probes_lost > 1 else None)
+        held_back = self._too_large.get(MANIFEST) or next(iter(self._too_large.values()), None)
+        return self.halted or (UNHEARD if self._probes_lost > 1 else held_back)
 
     @property
     def vouched(self) -> Head | None:
@@ -88,10 +91,17 @@ class ManifestPublisher:
         if self._revisions.behind and since_s >= APART_S:
             self.manifest = self._revisions.manifest()
         head = self.manifest.head
+        if MANIFEST in self._too_large and since_s < AGAIN_S:
+            return
         try:
             if head != self._announced or (head != self._heard and since_s >= AGAIN_S):
                 self._announce(now)
             self._pump(now)
+        except TooLarge as error:
+            self._too_large[MANIFEST] = (
+                f"no change reaches the fleet, since the manifest is too large: {error}"
+            )
+            self._sent_s[MANIFEST] = now
         except Unavailable:
             self._survey()
 
@@ -101,7 +111,7 @@ class ManifestPublisher:
         due = [key for key in wanted if now - self._sent_s.get(key, -math.inf) >= AGAIN_S]
         if MANIFEST in due:
             self._heard = None
-        if people := [key for key in due if key in tags]:
+        if people := [key for key in due if key in tags and key not in self._too_large]:
             # If one that was taken on trust is missing, an earlier run was cut short and more will be.
             trusted = any(key not in self._sent_s for key in people)
             rest = [key for key in tags if key not in self._sent_s] if trusted else []
@@ -115,6 +125,8 @@ class ManifestPublisher:
             Inbox(self._context, topic, qos=1) for topic in (self._channel.manifest, self._channel.probe)
         ]
         self._on_broker = dict.fromkeys(self._on_broker, b"")
+        self._queue |= dict.fromkeys(self._too_large)  # The limit may have been raised.
+        self._too_large.clear()
         self._sent_s.clear()
         self._announced = self._heard = None
         self._probe, self._probed_s, self._echoed_s = os.urandom(8), -math.inf, math.inf
@@ -159,6 +171,7 @@ class ManifestPublisher:
         changed = [key for key, tag in manifest.tags.items() if held.get(key) != tag]
         self._queue = dict.fromkeys(key for key in [*changed, *self._queue] if key in manifest.tags)
         self._sent_s = {key: at for key, at in self._sent_s.items() if key in manifest.tags} | {MANIFEST: now}
+        self._too_large = {key: why for key, why in self._too_large.items() if key in manifest.tags}
         self._on_broker, self._announced = dict(manifest.tags), manifest.head
 
     def _pump(self, now: float) -> None:
@@ -169,8 +182,7 @@ class ManifestPublisher:
             # None if a photo has just been removed: the next manifest queues them again.
             if record := PersonRecord.of(self._revisions.hashes.people[person_id], context.gallery):
                 content = record.encode(added_keys=False)
-                if not context.send(self._channel.record(person_id), content, retain=True):
-                    raise Unavailable
+                self._send_record(person_id, content)
                 sent_bytes += len(content)
             self._sent_s[person_id] = now
             del self._queue[person_id]
@@ -178,6 +190,17 @@ class ManifestPublisher:
             context.link.flush(5)
         if self._queue:
             context.wake.set()
+
+    def _send_record(self, person_id: str, content: bytes) -> None:
+        try:
+            if not self._context.send(self._channel.record(person_id), content, retain=True):
+                raise Unavailable
+        except TooLarge as error:
+            self._too_large[person_id] = (
+                f"the person {person_id} does not reach the fleet: {error}, or remove some of their photos"
+            )
+        else:
+            self._too_large.pop(person_id, None)
 
 
 def removed_here(gallery: Gallery) -> set[str]:

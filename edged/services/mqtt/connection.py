@@ -39,7 +39,9 @@ class Connection:
         self._subscriptions: dict[object, _Subscription] = {}
         self._announcers: dict[object, Callable[[], None]] = {}
         self._session: Session | None = None
-        self._lock = threading.Lock()
+        self._refusals: dict[str, str] = {}
+        """By topic, until a message on it gets through or the next connection."""
+        self._lock, self._refusing = threading.Lock(), threading.Lock()
         self._closing = threading.Event()
         self.tried = threading.Event()
         """Set once the first attempt has succeeded or failed."""
@@ -58,7 +60,12 @@ class Connection:
 
     def publish(self, topic: str, payload: bytes, *, qos: int = 0, retain: bool = False) -> bool:
         session = self._session
-        return bool(session and session.alive and session.publish(topic, payload, qos, retain) is not None)
+        return bool(session and session.alive and session.publish(topic, payload, qos, retain))
+
+    def oversize(self, topic: str, payload: bytes) -> str | None:
+        """Why the broker would not take a message of this size, if it has said so."""
+        session = self._session
+        return session.oversize(topic, payload) if session else None
 
     def flush(self, within_s: float) -> None:
         """Wait for the broker to take what was published at QoS 1."""
@@ -110,6 +117,14 @@ class Connection:
                 with self._faults.contained(f"receiver of {topic}"):
                     receive(message)
 
+    def _settled(self, topic: str, refusal: str | None) -> None:
+        with self._refusing:
+            if refusal:
+                self._refusals[topic] = refusal
+            elif self._refusals.pop(topic, None) is None:
+                return
+            self._faults.update("publishing", next(iter(self._refusals.values()), None))
+
     def _keep_connected(self) -> None:
         pause_s = 0.25
         while not self._closing.is_set():
@@ -128,7 +143,9 @@ class Connection:
             self._closing.wait(pause_s)
 
     def _serve(self, version: MQTTProtocolVersion) -> None:
-        session = Session(self._options, self._client_id, self._will_topic, version, self._receive)
+        session = Session(
+            self._options, self._client_id, self._will_topic, version, self._receive, self._settled
+        )
         try:
             session.open()
             if self._closing.is_set():
@@ -146,6 +163,9 @@ class Connection:
             session.close()
 
     def _adopt(self, session: Session) -> None:
+        with self._refusing:
+            self._refusals.clear()
+            self._faults.clear("publishing")
         with self._lock:
             self._session = session
             for topic, qos, _ in self._subscriptions.values():

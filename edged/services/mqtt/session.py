@@ -1,5 +1,6 @@
 """One connection to the broker, from its handshake to its end."""
 
+import math
 import socket
 import ssl
 import threading
@@ -20,6 +21,8 @@ MAX_MESSAGE_BYTES = 16 * 2**20
 _HANDSHAKE_S = 5
 _PROMPT_S = 0.3
 _TOO_NEW = "Unsupported protocol version"
+_PUBLISH_OVERHEAD_BYTES = 10
+"""A packet's type and length, the topic's length, the packet's id and an empty list of properties."""
 
 
 class NoHandshake(Unavailable):
@@ -39,6 +42,12 @@ def tls_context(options: MqttOptions) -> ssl.SSLContext:
     return context
 
 
+def _refusal(topic: str, answer: ReasonCode | None) -> str | None:
+    if answer is None or not answer.is_failure:
+        return None
+    return f"the broker refuses messages on {topic} ({answer}); check its ACL"
+
+
 class Session:
     """It is never reconnected, because paho would then resend what it had queued, however late."""
 
@@ -49,13 +58,20 @@ class Session:
         will_topic: str | None,
         version: MQTTProtocolVersion,
         receive: Callable[[Message], None],
+        settled: Callable[[str, str | None], None] = lambda topic, refusal: None,
     ) -> None:
+        """`settled` is told of each published topic, with the reason if the message did not get through."""
+        self.packet_limit = math.inf
+        """In bytes. Only an MQTT 5 broker tells, and it hangs up on whoever sends more."""
         self.ended = threading.Event()
         self._answered = threading.Event()
         self._answer: ReasonCode | None = None
-        self._refused: dict[int, ReasonCode] = {}
+        # By packet id. The broker's answer can come before paho has told the sender that id.
+        self._unanswered: dict[int, str] = {}
+        self._unclaimed: dict[int, ReasonCode] = {}
+        self._matching = threading.Lock()
         self._latest: MQTTMessageInfo | None = None
-        self._receive = receive
+        self._receive, self._settled = receive, settled
         self._options, self._version = options, version
         client = self._client = Client(
             CallbackAPIVersion.VERSION2, client_id, protocol=version, reconnect_on_failure=False
@@ -109,7 +125,27 @@ class Session:
         # paho's thread dies without a callback on a packet that it cannot parse.
         return not self.ended.is_set() and self._client._thread is not None
 
-    def publish(self, topic: str, payload: bytes, qos: int, retain: bool) -> MQTTMessageInfo | None:
+    def oversize(self, topic: str, payload: bytes) -> str | None:
+        """Why the broker would not take a message of this size, if so."""
+        size = len(topic.encode()) + len(payload) + _PUBLISH_OVERHEAD_BYTES
+        if size <= self.packet_limit:
+            return None
+        return f"{size:,} bytes are over the broker's `max_packet_size` of {self.packet_limit:,}; raise it"
+
+    def publish(self, topic: str, payload: bytes, qos: int, retain: bool) -> bool:
+        if why := self.oversize(topic, payload):
+            self._settled(topic, f"a message on {topic} was not sent: {why}")
+            return False
+        if (sent := self._send(topic, payload, qos, retain)) is None:
+            return False
+        with self._matching:
+            if (answer := self._unclaimed.pop(sent.mid, None)) is None:
+                self._unanswered[sent.mid] = topic
+                return True
+        self._settled(topic, _refusal(topic, answer))
+        return True
+
+    def _send(self, topic: str, payload: bytes, qos: int, retain: bool) -> MQTTMessageInfo | None:
         sent = self._client.publish(topic, payload, qos, retain)
         if sent.rc != MQTTErrorCode.MQTT_ERR_SUCCESS:
             return None
@@ -123,7 +159,9 @@ class Session:
 
     def deliver(self, topic: str, payload: bytes) -> None:
         """Publish at QoS 1, and return once the broker has taken the message."""
-        sent = self.publish(topic, payload, 1, False)
+        if why := self.oversize(topic, payload):
+            raise UserError(f"a message on {topic} was not sent: {why}")
+        sent = self._send(topic, payload, 1, False)
         try:
             while sent and self.alive and not sent.is_published():
                 sent.wait_for_publish(0.2)
@@ -131,8 +169,8 @@ class Session:
                 raise Unavailable("the connection was lost")
         except RuntimeError:
             raise Unavailable("the connection was lost") from None
-        if refusal := self._refused.pop(sent.mid, None):
-            raise UserError(f"the broker refuses messages on {topic} ({refusal}); check its ACL")
+        if refusal := _refusal(topic, self._unclaimed.pop(sent.mid, None)):
+            raise UserError(refusal)
 
     def subscribe(self, topic: str, qos: int) -> None:
         self._client.subscribe(topic, qos)
@@ -148,7 +186,8 @@ class Session:
         # paho closes its sockets only when it is freed, which a cycle through these would put off.
         client.on_connect = client.on_disconnect = client.on_message = client.on_publish = None
 
-    def _on_connect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
+    def _on_connect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, more: Any) -> None:
+        self.packet_limit = getattr(more, "MaximumPacketSize", math.inf)
         self._answer = reason
         self._answered.set()
 
@@ -161,7 +200,8 @@ class Session:
             self._receive(Message(message.topic, bytes(message.payload), message.retain))
 
     def _on_publish(self, _client: Client, _data: Any, mid: int, reason: ReasonCode, _more: Any) -> None:
-        if reason.is_failure:
-            self._refused[mid] = reason
-        else:
-            self._refused.pop(mid, None)
+        with self._matching:
+            if (topic := self._unanswered.pop(mid, None)) is None:
+                self._unclaimed[mid] = reason
+                return
+        self._settled(topic, _refusal(topic, reason))

@@ -45,6 +45,9 @@ class Link:
             announce()
         return lambda: self.announcers.pop(key)
 
+    def oversize(self, topic, payload):
+        return "over the limit" if len(payload) > self.network.packet_limit else None
+
     def flush(self, within_s):
         pass
 
@@ -104,6 +107,8 @@ class SimulatedNode:
 
 
 class Network:
+    packet_limit = 2**24
+
     def __init__(self, seed=0, gallery=None):
         self.chance, self.now = random.Random(seed), 0.0
         self.trouble = 0.0

@@ -330,3 +330,36 @@ def test_after_a_new_key_the_old_one_opens_nothing_on_the_broker(net, tmp_path):
     net.authority.start()
     net.run(3)
     assert net.authority.role.trouble == REKEYED
+
+
+@pytest.mark.parametrize("cure", ["a higher limit", "fewer photos", "removal"])
+def test_a_record_over_the_brokers_limit_is_named_and_holds_nobody_else_up(net, cure):
+    net.packet_limit = 5000
+    large = net.office.add([crop(b"small"), crop(b"large" * 2000)], name="Cy")
+    net.office.add([crop(b"di")], name="Di")
+    net.office.remove(net.bo.id)
+    net.run(10)
+    assert net.door.names() == ["Ada Lovelace", "Di"] and not net.door.role.stale()
+    assert large.id in net.authority.role.trouble
+    if cure == "a higher limit":
+        net.packet_limit = 2**24
+        net.restart_broker(net.retained)
+    elif cure == "fewer photos":
+        net.office.remove_photo(large.id, large.photos[1])
+    else:
+        net.office.remove(large.id)
+    net.run(10)
+    assert net.door.contents() == net.authority.contents() and net.authority.role.trouble is None
+
+
+def test_with_a_manifest_over_the_brokers_limit_no_door_counts_as_current(net):
+    net.packet_limit = 1000
+    for number in range(40):
+        net.office.add([crop(b"%d" % number)], name=f"P{number}")
+    net.office.remove(net.bo.id)
+    net.run(STALE_AFTER_S + 5)
+    assert "manifest is too large" in net.authority.role.trouble and net.door.role.stale()
+    net.packet_limit = 2**24
+    net.restart_broker(net.retained)
+    net.run(15)
+    assert net.door.contents() == net.authority.contents() and net.authority.role.trouble is None

@@ -107,3 +107,21 @@ def test_slips_in_the_table_are_explained(tmp_path, table, advice):
     with pytest.raises(UserError, match=advice) as caught:
         configured(tmp_path, mqtt=table)
     assert "hunter2" not in str(caught.value)
+
+
+@needs_mosquitto
+def test_a_message_over_the_brokers_limit_is_reported_and_the_link_survives(tmp_path):
+    faults = Faults()
+    with (
+        Broker(tmp_path, "allow_anonymous true\nmax_packet_size 2000000") as broker,  # 2.1's default
+        closing(Connection(MqttOptions(host="127.0.0.1", port=broker.port), "porch", faults)) as bus,
+    ):
+        bus.start()
+        until(bus.ready.is_set)
+        assert not bus.publish("big", bytes(2_000_000), qos=1)
+        assert "of 2,000,000" in faults.current()["publishing"]
+        with pytest.raises(UserError, match="max_packet_size"):
+            bus.deliver("big", bytes(2_000_000))
+        assert bus.publish("big", bytes(2_000_000 - 13), qos=1)
+        until(lambda: not faults.current())
+        assert bus.failure is None
