@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import datasets as data
-from edged.api import Floats
+from edged.api import Box, Face, Floats
 from edged.config import parse_config
 from edged.evaluation.features import Features
 from edged.evaluation.samples import Sample, read_people
@@ -18,6 +18,7 @@ from edged.recognition.options import FusionOptions
 
 MATCHERS = ("LBP", "LGBP", "OSS", "SIFT", "PS", "ASIFT")
 BOTH, UNTOLD = "ASIFT-PS", "PS, pose estimated"
+FACE, PICTURE, NO_FACE, NO_HEAD = VIEWS = ("face alone", "whole picture", "face covered", "head and collar covered")
 BALANCES = range(1, 16)
 PAPER_BALANCE = FusionOptions().balance
 FERET_POSES = {-60: "bi", -40: "bh", -25: "bg", -15: "bf", 15: "be", 25: "bd", 40: "bc", 60: "bb"}
@@ -45,6 +46,12 @@ def feret(folder: Path) -> PoseSet:
     return PoseSet("FERET", posed("ba"), probes)
 
 
+def one_sitting(series: str) -> PoseSet:
+    """As in FERET, the enrolled photo and the probes were taken minutes apart."""
+    probes = {pan: data.pointing(series, [pan]) for pan in (-45, -30, -15, 15, 30, 45)}
+    return PoseSet(f"Pointing, within series {series}", data.pointing(series), probes)
+
+
 def pose_sets() -> list[PoseSet]:
     views = {
         -90: "neutral_left_profile",
@@ -57,7 +64,7 @@ def pose_sets() -> list[PoseSet]:
     pointing = {pan: data.pointing("2", [pan]) for pan in range(-60, 61, 15)}
     return [
         PoseSet("London", data.london("test", "neutral_front"), london),
-        PoseSet("Pointing", data.pointing("1"), pointing),
+        PoseSet("Pointing, across series", data.pointing("1"), pointing),
     ]
 
 
@@ -67,9 +74,27 @@ def first_share(raw: Floats, same: np.ndarray) -> float:
     return float(100 * np.mean((best & same).sum(axis=1) / np.maximum(1, best.sum(axis=1))))
 
 
-def _features(method: str, **options: object) -> Features:
-    matcher = {method.lower(): {"preset": "paper", **options}}
-    return data.features_of(parse_config({"matcher": matcher}, data.CACHE))
+class _Covered(Features):
+    """Part of each picture is painted flat grey, once its face has been found."""
+
+    def __init__(self, clean: Features, view: str) -> None:
+        super().__init__(clean.recogniser, data.CACHE / "features" / view.replace(" ", "-"))
+        self._clean, self._view = clean, view
+
+    def _face(self, sample: Sample) -> Face | None:
+        if (face := self._clean.face(sample)) is None:
+            return None
+        bgr, side = face.bgr.copy(), face.box.side
+        # A column of 2.2 faces holds the hair and the collar; only the shoulders' ends stay.
+        column = Box.around(*face.box.centre, 2.2 * side, 2 * len(bgr))
+        (face.box if self._view == NO_FACE else column).within(bgr).cut(bgr)[:] = 128
+        return Face(bgr, face.box, face.landmarks, face.confidence)
+
+
+def _features(method: str, view: str = FACE, **options: object) -> Features:
+    matcher = {method.lower(): {"preset": "paper", "framing": "face" if view == FACE else "picture", **options}}
+    features = data.features_of(parse_config({"matcher": matcher}, data.CACHE))
+    return features if view in (FACE, PICTURE) else _Covered(features, view)
 
 
 def _raw(features: Features, probes: Sequence[Sample], enrolled: Sequence[Sample]) -> Floats:
@@ -86,21 +111,22 @@ def _rightwards(photos: PoseSet) -> int:
 
 
 class Measured:
-    def __init__(self, photos: PoseSet) -> None:
+    def __init__(self, photos: PoseSet, view: str = FACE, methods: Sequence[str] = MATCHERS) -> None:
+        self.view = view
         self.name, self.angles, self.people = photos.name, list(photos.probes), len(photos.enrolled)
         people = np.array([photo.person for photo in photos.enrolled])
         self._same = [np.array([[p.person] for p in probes]) == people for probes in photos.probes.values()]
         self._raw = {}
-        for method in MATCHERS:
-            features = _features(method)
+        for method in methods:
+            features = _features(method, view)
             self._raw[method] = [_raw(features, own, photos.enrolled) for own in photos.probes.values()]
         # The paper's PS is told each probe's pose.
         sign, self._raw[UNTOLD] = _rightwards(photos), self._raw["PS"]
         self._raw["PS"] = [
-            _raw(_features("PS", pose_deg=sign * angle), own, photos.enrolled)
+            _raw(_features("PS", view, pose_deg=sign * angle), own, photos.enrolled)
             for angle, own in photos.probes.items()
         ]
-        self.found = [100 * np.mean(~np.isnan(raw).all(axis=1)) for raw in self._raw["LBP"]]
+        self.found = [100 * np.mean(~np.isnan(raw).all(axis=1)) for raw in self._raw["PS"]]
 
     def rank_1(self, method: str, balance: float = PAPER_BALANCE) -> list[float]:
         if method == BOTH:  # Eq. 8. A probe without keypoints has no matches.

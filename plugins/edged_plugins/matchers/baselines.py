@@ -8,11 +8,12 @@ from pydantic import Field
 from edged.api import Context, Matcher, MatcherOptions
 from edged_plugins.classic import FITTED
 from edged_plugins.matchers import CALIBRATION
+from edged_plugins.matchers._framing import FramedOptions
 
 OSS_BACKGROUND = FITTED / "oss.npz"
 
 
-class HistogramOptions(MatcherOptions):
+class HistogramOptions(FramedOptions):
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {"crop": "box"}}
 
     crop: Literal["registered", "box"] = Field(
@@ -29,7 +30,7 @@ class LbpOptions(HistogramOptions):
     def build(self, context: Context) -> Matcher[Any]:
         from edged_plugins.classic.patterns import LbpMatcher
 
-        return LbpMatcher(self.crop)
+        return self.framed(LbpMatcher(self.crop))
 
 
 class LgbpOptions(HistogramOptions):
@@ -41,7 +42,7 @@ class LgbpOptions(HistogramOptions):
     def build(self, context: Context) -> Matcher[Any]:
         from edged_plugins.classic.patterns import LgbpMatcher
 
-        return LgbpMatcher(self.crop)
+        return self.framed(LgbpMatcher(self.crop))
 
 
 class OssOptions(HistogramOptions):
@@ -54,7 +55,7 @@ class OssOptions(HistogramOptions):
     def build(self, context: Context) -> Matcher[Any]:
         from edged_plugins.classic.oneshot import OneShotMatcher, read_background
 
-        return OneShotMatcher(self.crop, read_background(OSS_BACKGROUND, self.crop))
+        return self.framed(OneShotMatcher(self.crop, read_background(OSS_BACKGROUND, self.crop)))
 
 
 class VoteOptions(MatcherOptions):

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from edged.api import Context, Matcher, MatcherOptions
 from edged_plugins.classic import DESCRIPTORS, OCCLUSION
 from edged_plugins.matchers import CALIBRATION
+from edged_plugins.matchers._framing import FramedOptions
 
 
 class KeypointOptions(MatcherOptions):
@@ -27,7 +28,7 @@ class KeypointOptions(MatcherOptions):
         return (DESCRIPTORS, OCCLUSION) if self.keypoints == "grid" else ()
 
 
-class RatioOptions(KeypointOptions):
+class RatioOptions(KeypointOptions, FramedOptions):
     ratio: float = Field(
         default=0.8, gt=0, le=1, description="The ratio test's limit, for detected keypoints."
     )
@@ -37,7 +38,7 @@ class RatioOptions(KeypointOptions):
 
         if self.keypoints == "grid":
             return grid.GridMatcher(grid.TURNED[:1] if views == "none" else grid.TURNED)
-        return sparse.RatioMatcher(self.side_px, keypoints.VIEWS[views], self.ratio)
+        return self.framed(sparse.RatioMatcher(self.side_px, keypoints.VIEWS[views], self.ratio))
 
 
 class SiftOptions(RatioOptions):

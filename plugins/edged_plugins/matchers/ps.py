@@ -7,12 +7,13 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from edged.api import ConfigPath, Context, Face, Matcher, MatcherOptions
+from edged.api import ConfigPath, Context, Face, Matcher
 from edged_plugins.classic import DESCRIPTORS, FITTED, OCCLUSION
 from edged_plugins.matchers import CALIBRATION
+from edged_plugins.matchers._framing import FramedOptions
 
 
-class PsOptions(MatcherOptions):
+class PsOptions(FramedOptions):
     """Probabilistic similarity of patches, after a warp that is learnt for each pose."""
 
     use = "ps"
@@ -54,14 +55,17 @@ class PsOptions(MatcherOptions):
         from edged_plugins.classic.patches import PATCHES
 
         patches = PATCHES[self.patches]
-        return PatchMatcher(patches, Parameters.read(self.file, patches), self.pose_deg)
+        return self.framed(PatchMatcher(patches, Parameters.read(self.file, patches), self.pose_deg))
 
     def train(self, people: Mapping[str, Sequence[Face]], output: Path) -> str:
         import numpy as np
 
         from edged_plugins.classic.patches import PATCHES
         from edged_plugins.classic.training import train
+        from edged_plugins.classic.whole_picture import whole
 
+        if self.framing == "picture":
+            people = {name: [whole(face) for face in faces] for name, faces in people.items()}
         fitted = train(people, PATCHES[self.patches])
         with output.open("wb") as file:
             np.savez_compressed(file, **fitted._asdict())
