@@ -71,7 +71,8 @@ def learned(config, empty):
 
 
 def configured(folder, **tables):
-    return parse_config({"node": "porch", **tables}, folder)
+    """Under `classic` unless the tables say otherwise, whichever models are at hand."""
+    return parse_config({"node": "porch", **PROFILES["classic"], **tables}, folder)
 
 
 def enrol(config, name, who=None, photo=1):

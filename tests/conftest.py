@@ -8,6 +8,11 @@ from edged import samples
 from edged.gallery import Gallery
 from support.nodes import NodeFolder
 
+# Where the models can be found, a config that names no stage is `neural`. So only the tests that ask for
+# `models` see them. The second variable hands the folder on to pytest's workers.
+MODELS = os.environ.pop("EDGED_MODELS", "") or os.environ.get("EDGED_TEST_MODELS", "")
+os.environ["EDGED_TEST_MODELS"] = MODELS
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -30,8 +35,18 @@ def data_sets():
 
 
 @pytest.fixture(scope="session")
-def models():
-    return _folder("EDGED_MODELS")
+def models_dir():
+    if not MODELS:
+        pytest.skip("needs $EDGED_MODELS")
+    return Path(MODELS).resolve()
+
+
+@pytest.fixture(scope="module")
+def models(models_dir):
+    """Sets $EDGED_MODELS for the rest of the module, whose tests must therefore name their stages."""
+    os.environ["EDGED_MODELS"] = str(models_dir)
+    yield models_dir
+    del os.environ["EDGED_MODELS"]
 
 
 @pytest.fixture

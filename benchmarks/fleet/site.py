@@ -23,7 +23,7 @@ class Premises:
 
     def _site(self, name: str, tables: str) -> NodeFolder:
         site = NodeFolder(self._folder / name, samples)
-        site.config.write_text(f'node = "{name}"\n{self.broker.table}{tables}')
+        site.config.write_text(f'node = "{name}"\n[detector]\nuse = "haar"\n{self.broker.table}{tables}')
         return site
 
     def follower(self, name: str, tables: str) -> NodeFolder:

@@ -18,7 +18,12 @@ from edged.recognition.options import FusionOptions
 
 MATCHERS = ("LBP", "LGBP", "OSS", "SIFT", "PS", "ASIFT")
 BOTH, UNTOLD = "ASIFT-PS", "PS, pose estimated"
-FACE, PICTURE, NO_FACE, NO_HEAD = VIEWS = ("face alone", "whole picture", "face covered", "head and collar covered")
+FACE, PICTURE, NO_FACE, NO_HEAD = VIEWS = (
+    "face alone",
+    "whole picture",
+    "face covered",
+    "head and collar covered",
+)
 BALANCES = range(1, 16)
 PAPER_BALANCE = FusionOptions().balance
 FERET_POSES = {-60: "bi", -40: "bh", -25: "bg", -15: "bf", 15: "be", 25: "bd", 40: "bc", 60: "bb"}
@@ -92,7 +97,9 @@ class _Covered(Features):
 
 
 def _features(method: str, view: str = FACE, **options: object) -> Features:
-    matcher = {method.lower(): {"preset": "paper", "framing": "face" if view == FACE else "picture", **options}}
+    matcher = {
+        method.lower(): {"preset": "paper", "framing": "face" if view == FACE else "picture", **options}
+    }
     features = data.features_of(parse_config({"matcher": matcher}, data.CACHE))
     return features if view in (FACE, PICTURE) else _Covered(features, view)
 

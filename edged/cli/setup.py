@@ -81,7 +81,7 @@ def _write(path: Path, text: str, mode: int) -> Path | None:
 def init(
     context: typer.Context,
     profile: Annotated[
-        Profile | None, typer.Option(help="Default: neural if its models can be had, else classic.")
+        Profile | None, typer.Option(help="Default: neural, with classic until its models can be had.")
     ] = None,
     camera: Annotated[
         str | None, typer.Option(metavar="URL", help="rtsp://..., http://..., a device or a recording.")
@@ -103,6 +103,7 @@ def init(
     from edged import models
     from edged.config import Config, parse_config
     from edged.config.files import SEARCHED
+    from edged.config.profiles import CLASSIC, CLASSIC_LIMIT
     from edged.config.schema import host_name
     from edged.config.starter import broker_table, starter
     from edged.storage.files import hand_over
@@ -131,17 +132,21 @@ def init(
     if profile:
         why = "as asked"
     elif lacking:
-        chosen, why = "classic", f"since the neural profile's models could not be had: {lacking}"
+        chosen, why = CLASSIC, f"since the neural profile's models could not be had: {lacking}"
     else:
         why = f"the more accurate one, since its models are in {config.context().models_dir}"
+    text = starter(top, None if lacking and not profile else chosen, url, broker)
     # The service reads its config through the group of /etc/edged.
-    backup = _write(path, starter(top, chosen, url, broker), 0o640 if for_service else 0o600)
+    backup = _write(path, text, 0o640 if for_service else 0o600)
 
     edged = (
         "sudo edged" if for_service else "edged" if path == local else f"edged -c {shlex.quote(str(path))}"
     )
     print(f"Wrote {path}" + (f"; the old one is now {backup}." if backup else "."))
     print(f"Profile: {chosen}, {why.rstrip('.')}.")
+    if chosen == CLASSIC:
+        later = "" if profile else " This config becomes neural once the models are fetched."
+        print(f"Note that {CLASSIC_LIMIT}.{later}")
     if not for_service and path == local and system.exists():
         print(f"In this folder it takes the place of {system}, which the service goes on using.")
     steps = [
@@ -151,6 +156,7 @@ def init(
     ]
     if profile and lacking:
         typer.echo(f"edged: the models are still missing: {lacking}", err=True)
+    if lacking:
         steps.insert(0, f"{edged} models fetch    # offline: add --from DIR")
     print("Next:", *steps, sep="\n  ")
     raise typer.Exit(int(bool(profile and lacking)))

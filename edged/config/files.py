@@ -1,7 +1,9 @@
 """Finds and reads the config file."""
 
+import os
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import tomli
 from pydantic import ValidationError
 
 from edged.api import UserError
+from edged.config.profiles import CLASSIC, NEURAL
 from edged.config.schema import Config
 from edged.registry import Registry, installed
 from edged.registry.tables import Problems, describe
@@ -21,16 +24,34 @@ def find_config(given: Path | None) -> Path | None:
     return given or next((path for path in SEARCHED if path.exists()), None)
 
 
+def _has_models(config: Config) -> bool:
+    """A damaged file counts, so that it is reported and does not quietly change the profile."""
+    folder, stages = config.context().models_dir, (config.detector, *config.matcher.values())
+    return all(os.path.isfile(folder / file.name) for stage in stages for file in stage.models)
+
+
 def parse_config(
     tables: Mapping[str, Any], base_dir: Path, origin: str = "config", registry: Registry | None = None
 ) -> Config:
-    """Check the tables of a config whose relative paths start at `base_dir`."""
-    tables = {
-        **(registry or installed()).profiles()["classic"],
-        **{key: value for key, value in tables.items() if key != "matcher" or value},
-    }
+    """Check the tables of a config whose relative paths start at `base_dir`.
+
+    One that names no detector and no matcher gets `neural` if its models are there. Otherwise `classic`
+    supplies what is left out.
+    """
+    given = {key: value for key, value in tables.items() if key != "matcher" or value}
+    profiles = (registry or installed()).profiles()
+
+    def under(profile: str) -> Config:
+        context = {"base_dir": base_dir.absolute(), "registry": registry}
+        return Config.model_validate({**profiles[profile], **given}, context=context)
+
+    if NEURAL in profiles and not given.keys() & {"detector", "matcher"}:
+        # A config may also name classic's matchers in `must_agree`, or by asking for the paper's fusion.
+        with suppress(ValidationError):
+            if _has_models(config := under(NEURAL)) and config.fusion.use != "paper":
+                return config
     try:
-        return Config.model_validate(tables, context={"base_dir": base_dir.absolute(), "registry": registry})
+        return under(CLASSIC)
     except ValidationError as error:
         raise UserError(f"{origin}: {Problems(describe(error, Config))}") from None
 

@@ -6,11 +6,15 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from edged.api import UserError
+from edged.config.profiles import NEURAL
 from edged.registry import installed
 
 _TLS_BY_SCHEME = {"mqtt": False, "tcp": False, "mqtts": True, "ssl": True, "tls": True}
 _ENCODED = re.compile(r"(?:[^%@/?#\s]|%[0-9A-Fa-f]{2})*")
 
+_UNNAMED = """\
+No detector or matcher is named, so this node uses the neural profile once `edged models fetch` has brought
+# its models, and the classic profile until then."""
 _TEMPLATE = """\
 # edged's config. docs/options.md lists every option. Relative paths start at this file's folder.
 # After a change, run `edged doctor`, then `sudo systemctl reload edged` if edged runs as a service.
@@ -24,7 +28,8 @@ _TEMPLATE = """\
 #rotate = 180
 #min_face_px = 60
 
-# The {profile} profile. Stages can be swapped at any time: nobody has to enrol again.
+# {profile}
+# Stages can be swapped at any time: nobody has to enrol again.
 {stages}
 
 [decision]
@@ -79,15 +84,17 @@ def _table(name: str | None, table: Mapping[str, Any], mark: str = "") -> str:
     return "\n".join(mark + line for line in lines)
 
 
-def starter(top: Mapping[str, str], profile: str, camera: str | None, mqtt: Mapping[str, Any] | None) -> str:
-    """`top` has the keys that come before any table."""
-    stages = installed().profiles()[profile]
-    matchers = (_table(f"matcher.{name}", table) for name, table in stages["matcher"].items())
+def starter(
+    top: Mapping[str, str], profile: str | None, camera: str | None, mqtt: Mapping[str, Any] | None
+) -> str:
+    """`top` has the keys that come before any table. Without a `profile` the stages are left unnamed."""
+    stages, mark = installed().profiles()[profile or NEURAL], "" if profile else "#"
+    matchers = (_table(f"matcher.{name}", table, mark) for name, table in stages["matcher"].items())
     example = {"host": "localhost", "username": top["node"], "password": "secret"}
     return _TEMPLATE.format(
         top=_table(None, top),
         camera=_table("camera.front", {"url": camera or "/dev/video0"}, "" if camera else "#"),
-        profile=profile,
-        stages="\n\n".join([_table("detector", stages["detector"]), *matchers]),
+        profile=f"The {profile} profile." if profile else _UNNAMED,
+        stages="\n\n".join([_table("detector", stages["detector"], mark), *matchers]),
         mqtt=_table("mqtt", mqtt or example, "" if mqtt else "#"),
     )

@@ -33,6 +33,10 @@ data_dir = "data"
 
 [camera.front]
 url = "{clip}"
+
+# The papers' chain, which needs no download.
+[detector]
+use = "haar"
 """
 
 

@@ -33,6 +33,7 @@ def examine(path: Path | None, frames_dir: Path, watch_s: float) -> Iterator[Fin
     # First, since opening the gallery as root mends ownership, and the daemon's faults would go unexplained.
     yield from check_permissions(config, path, is_service)
     try:
+        yield recognition.check_profile(config)
         recogniser = yield from recognition.check_stages(config)
         yield recognition.check_gallery(config)
         yield from machine.check_databases(config.data_dir)

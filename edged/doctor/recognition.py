@@ -6,6 +6,7 @@ from contextlib import closing
 from edged.api import UserError
 from edged.calibration.store import SITE_FILE, Calibration
 from edged.config import Config
+from edged.config.profiles import CLASSIC, CLASSIC_LIMIT, described, profile_of
 from edged.doctor.finding import Finding, advice, failed, ok
 from edged.doctor.machine import RECOVERY
 from edged.gallery import Gallery
@@ -25,6 +26,13 @@ def _models(config: Config) -> Generator[Finding, None, bool]:
     if whole:
         yield ok("models", f"{len(files)} in {context.models_dir}, intact" if files else "none needed")
     return whole
+
+
+def check_profile(config: Config) -> Finding:
+    if profile_of(config) != CLASSIC:
+        return ok("profile", described(config))
+    fix = "for neural, run `edged models fetch`, remove any [detector] and [matcher] tables, and restart"
+    return advice("profile", CLASSIC_LIMIT, fix)
 
 
 def check_stages(config: Config) -> Generator[Finding, None, Recogniser | None]:

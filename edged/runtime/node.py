@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 from edged.api import FrameResult, Service, SinkOptions, SourceOptions, UserError
 from edged.calibration.store import OUTDATED
 from edged.config import Config
+from edged.config.profiles import CLASSIC, CLASSIC_LIMIT, described, profile_of
 from edged.gallery import Gallery, GalleryIndex
 from edged.health import Faults, Health
 from edged.parallel import cores, every
@@ -207,6 +208,8 @@ class Node:
         # A recording moves no relay and ends by itself, so it may be played beside a daemon.
         if not config.camera or any(options.live for options in config.camera.values()):
             undo.enter_context(exclusive(config.data_dir))
+        limit = f"; {CLASSIC_LIMIT}" if profile_of(config) == CLASSIC else ""
+        log.info("Profile: %s%s.", described(config), limit)
         for warning in self.recogniser.warnings:
             log.warning("%s", warning)
         if self.recogniser.fusion.outdated:

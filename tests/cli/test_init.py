@@ -46,8 +46,21 @@ def test_without_models_it_writes_classic_and_says_why(init, path):
     assert Recogniser(config, config.context()).warnings == []
 
 
-def test_with_models_it_writes_neural(init, path, models):
-    assert "Profile: neural" in init(models=models).stdout
+def test_the_config_written_without_models_becomes_neural_once_they_are_fetched(init, path, models_dir):
+    assert "will not know people on another day" in init().stdout
+    command = ["-c", str(path), "models", "fetch", "yunet", "sface", "--from", str(models_dir)]
+    assert CliRunner().invoke(build_app(), command).exit_code == 0
+    config = load_config(path)
+    assert (config.detector.use, list(config.matcher)) == ("yunet", ["sface"])
+
+
+def test_classic_that_was_asked_for_stays_classic(init, path, models_dir):
+    assert "will not know people on another day" in init("--profile", "classic", models=models_dir).stdout
+    assert load_config(path, {"models_dir": str(models_dir)}).detector.use == "haar"
+
+
+def test_with_models_it_writes_neural(init, path, models_dir):
+    assert "Profile: neural" in init(models=models_dir).stdout
     config = load_config(path)
     assert (config.detector.use, list(config.matcher)) == ("yunet", ["sface"])
 

@@ -246,7 +246,10 @@ def test_matchers_are_swapped_without_enrolling_again(edged):
 
 @pytest.mark.parametrize("step", [1, -1])
 def test_detectors_are_swapped_without_enrolling_again(edged, models, step):
-    before, after = ["", f'models_dir = "{models}"\n[detector]\nuse = "yunet"\n[matcher.sface]\n'][::step]
+    before, after = [
+        "[detector]\n",
+        f'models_dir = "{models}"\n[detector]\nuse = "yunet"\n[matcher.sface]\n',
+    ][::step]
     edged.config.write_text(before)
     edged("enroll", "Ada", *(edged.photo("s6", number) for number in (1, 4, 5)))
     edged("enroll", "Bo", edged.photo("s5", 1))

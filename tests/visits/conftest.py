@@ -8,7 +8,8 @@ from support.scenes import PROFILES
 @pytest.fixture(scope="session", params=list(PROFILES))
 def player(request, faces, tmp_path_factory):
     """Each profile, with photos 1 to 3 of s5 and s10 enrolled."""
+    tables = PROFILES[request.param]
     if request.param == "neural":
-        request.getfixturevalue("models")
-    player = Player(parse_config(PROFILES[request.param], tmp_path_factory.mktemp("pipeline")))
+        tables = {**tables, "models_dir": request.getfixturevalue("models_dir")}
+    player = Player(parse_config(tables, tmp_path_factory.mktemp("pipeline")))
     return player.enrol({person: [faces.photo(person, n) for n in (1, 2, 3)] for person in ("s5", "s10")})

@@ -5,8 +5,8 @@ from edged_plugins.detectors.yunet import YunetOptions
 
 
 @pytest.fixture(scope="session")
-def context(models, tmp_path_factory):
-    return Context(tmp_path_factory.mktemp("neural"), models)
+def context(models_dir, tmp_path_factory):
+    return Context(tmp_path_factory.mktemp("neural"), models_dir)
 
 
 @pytest.fixture(scope="session")

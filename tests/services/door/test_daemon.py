@@ -141,10 +141,10 @@ def test_a_follower_that_has_never_heard_its_authority_keeps_its_door_shut(tmp_p
         return CliRunner().invoke(build_app(), arguments, input=typed, catch_exceptions=False).stdout
 
     office, porch, table = tmp_path / "office.toml", tmp_path / "porch.toml", Broker(tmp_path).table
-    office.write_text(f'node = "office"\ndata_dir = "office"\n{table}')
+    office.write_text(f'node = "office"\ndata_dir = "office"\n[detector]\n{table}')
     write_video(tmp_path / "clip.mp4", [view()])
     porch.write_text(
-        f'node = "porch"\n{table}[camera.front]\nurl = "clip.mp4"\n{DOOR}without_liveness = true'
+        f'node = "porch"\n{table}[detector]\n[camera.front]\nurl = "clip.mp4"\n{DOOR}without_liveness = true'
     )
     fleet(office, "init")
     fleet(porch, "join", "-", typed=fleet(office, "invite"))

@@ -77,7 +77,7 @@ class Kiosk:
 
 @pytest.fixture
 def kiosk(request, tmp_path, open_page):  # noqa: F811
-    real = bool(os.environ.get("EDGED_NUAA") and os.environ.get("EDGED_MODELS"))
+    real = bool(os.environ.get("EDGED_NUAA") and os.environ.get("EDGED_TEST_MODELS"))
     if real:
         request.getfixturevalue("models")
     with ExitStack() as stack:
