@@ -1,6 +1,5 @@
 """Finds and reads the config file."""
 
-import os
 import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
@@ -27,7 +26,9 @@ def find_config(given: Path | None) -> Path | None:
 def _has_models(config: Config) -> bool:
     """A damaged file counts, so that it is reported and does not quietly change the profile."""
     folder, stages = config.context().models_dir, (config.detector, *config.matcher.values())
-    return all(os.path.isfile(folder / file.name) for stage in stages for file in stage.models)
+    with suppress(OSError):  # Another user's data folder cannot be searched.
+        return all((folder / file.name).is_file() for stage in stages for file in stage.models)
+    return False
 
 
 def parse_config(
