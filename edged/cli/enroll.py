@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -151,7 +151,11 @@ def enroll(
             )
             requests, skipped = [EnrolmentRequest(name or "", images, external_id, details=details)], []
         for request in requests if groups else ():
-            person = gallery.lookup(request.name, request.external_id) or Person("", request.name)
+            person = Person("", "someone new")
+            with suppress(UserError):  # Enrolling says what is wrong with this name, and does the others.
+                person = gallery.lookup(request.name, request.external_id) or person.changed(
+                    {"name": request.name}
+                )
             if effects := renaming_effects(config.door, gallery, person, details):
                 raise UserError(printable(f"{' '.join(effects)} Give the group another name."))
         for remark in skipped:

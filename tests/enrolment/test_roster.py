@@ -344,8 +344,9 @@ def test_ordinary_extra_columns_close_no_door_and_clear_no_last_day(edged):
     run(edged, "Name,Last day\nAda,2090-01-01\n")
     ran = run(
         edged,
-        "Name,Marital status,Marketing consent,Parking,Access,Notes,Termination date,State,Content,Hand\n"
-        "Ada,Single,No,No,Front door,left-handed,,Ohio,none,Left\n",
+        "Name,Marital status,Marketing consent,Parking,Access,Notes,Termination date,State,Content,Hand,"
+        "Last day of probation\n"
+        "Ada,Single,No,No,Front door,left-handed,,Ohio,none,Left,2020-01-01\n",
     )
     assert (ran.status, ran.out.count("unchanged")) == (0, 1)
 

@@ -19,7 +19,8 @@ _TOPICS: dict[_Topic, str] = {
     "unrelated": r".*(marketing|newsletter|medical|marital|hand(ed|edness)?$|side$).*",
     "leaving": r"(has|is)?(left|leaver|resigned|departed)(on|date|company|thecompany)?"
     r"|(termination|terminated|term|leaving|exit|departure|separation|resignation)(date|day|on)"
-    r"|date(of)?(termination|terminated|leaving|left|exit|departure)|last(workingday|day(of|at)?\w+)"
+    r"|date(of)?(termination|terminated|leaving|left|exit|departure)"
+    r"|last(workingday|day(of|at)?(work(ed)?|employment|service))"
     r"|(contract|employment|access|membership)(ends?|enddate|until|expiry|expires)|austritt(sdatum)?",
     "access": r"(is|still|currently|has|door|building)?(employed|access|current|working|allowed)"
     r"|(active|current)(employee|member|staff)|employment|state",

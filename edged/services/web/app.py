@@ -44,7 +44,10 @@ def _invalid(request: Request, error: Exception) -> JSONResponse:
         f"{'.'.join(map(str, fault['loc'][1:])) or 'body'}: {fault['msg'].removeprefix('Value error, ')}"
         for fault in error.errors()[:5]
     )
-    return JSONResponse({"detail": printable("; ".join(faults))}, 422)
+    # Our own checks raise ValueError with a sentence. The parser's other messages are for programmers.
+    ours = (f["msg"].removeprefix("Value error, ") for f in error.errors() if f["type"] == "value_error")
+    plain = printable(next(ours, "something here is missing, too long or in the wrong form; check it"))
+    return JSONResponse({"detail": printable("; ".join(faults)), "plain": plain[:1].upper() + plain[1:]}, 422)
 
 
 def build_app(console: Console) -> FastAPI:

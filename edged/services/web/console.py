@@ -1,5 +1,6 @@
 """What the routes share, and who is asking."""
 
+import re
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -50,6 +51,11 @@ class Console:
         if person := self.node.gallery.get(person_id):
             return person
         raise HTTPException(404, "There is no such person. They may have been removed.")
+
+    def check_person_id(self, text: str | None) -> None:
+        """Of a filter. The id may be a removed person's, but a name would give what reads as no entries."""
+        if text and not (re.fullmatch("[0-9a-f]{32}", text) or self.node.gallery.get(text)):
+            raise UserError("This is no person's id. The list of people gives each one's.")
 
     def door(self, name: str) -> Door:
         if name in self.doors:

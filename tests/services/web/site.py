@@ -1,6 +1,7 @@
 """A running node with a door and a console, whose camera shows whatever a test puts before it."""
 
 import itertools
+import threading
 import time
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -23,10 +24,14 @@ class Scene:
 
     def __init__(self):
         self.bgr, self.is_live = doorway(), True
+        self.turn = threading.Lock()
+        """Whoever holds it stalls the camera."""
 
     def frames(self):
         for index in itertools.count():
-            yield Frame(self.bgr, time.monotonic(), index)
+            with self.turn:
+                frame = Frame(self.bgr, time.monotonic(), index)
+            yield frame
             time.sleep(0.07)
 
     def live(self, face):

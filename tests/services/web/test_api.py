@@ -220,8 +220,10 @@ def test_one_persons_data_holds_nobody_elses(site, ada):
     def whose(text):
         return {row["person_id"] for row in csv.DictReader(io.StringIO(text))}
 
-    for person_id, expected in ((ada, {ada}), (other, {other}), ("", set()), ("Ada", set())):
+    for person_id, expected in ((ada, {ada}), (other, {other}), ("", set())):
         assert whose(site.api.get("/audit.csv", params={"person_id": person_id}).text) == expected
+    for route in ("/audit", "/audit.csv", "/visits"):
+        assert "no person's id" in site.api.get(route, params={"person_id": "Ada"}).json()["detail"]
     archive = zipfile.ZipFile(io.BytesIO(site.api.get(f"/people/{ada}/export").content))
     files = {name: archive.read(name) for name in archive.namelist()}
     [key] = site.node.gallery.get(ada).photos

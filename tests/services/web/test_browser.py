@@ -225,6 +225,7 @@ def test_choose_a_face_rename_correct_a_photo_and_withdraw_consent(start, open_p
     expect(page.get_by_role("alert")).to_have_text("Nothing was changed.")
 
     go(page, "Visits")
+    press(page, "Discard my changes")
     page.get_by_role("button", name=re.compile("Ada")).first.click()
     press(page, "This is wrong")
     page.get_by_role("dialog").get_by_role("combobox").select_option(ada)

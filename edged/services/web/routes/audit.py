@@ -31,6 +31,7 @@ LocalZone = Annotated[ZoneInfo | None, Depends(_zone)]
 
 
 def _filters(
+    console: Shared,
     zone: LocalZone,
     kind: Kind | None = None,
     person_id: str | None = None,
@@ -40,6 +41,7 @@ def _filters(
     until: str | None = None,
     days: Annotated[float | None, Query(gt=0, le=36500)] = None,
 ) -> dict[str, Any]:
+    console.check_person_id(person_id)
     named = {"kind": kind, "person_id": person_id, "door": door, "node": node}
     return {**named, **parse_span(since, until, days, zone)}
 
@@ -68,7 +70,6 @@ def doors(console: Shared) -> list[dict[str, str]]:
 @router.get("/audit.csv")
 def export(console: Shared, caller: Admin, filters: Filters, zone: LocalZone) -> StreamingResponse:
     """The log for a spreadsheet."""
-    # What is not an id may be a name, and the log holds none.
     person = console.node.gallery.get(filters["person_id"] or "")
     whose = person.id if person else None
     console.audit.change(caller.actor, "exported", "audit log", person_id=whose)

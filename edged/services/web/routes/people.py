@@ -9,13 +9,14 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 
 from edged.clock import utc_now, written_day
+from edged.enrolment.consent import understood
 from edged.enrolment.expiry import parse_expiry, parse_start
 from edged.gallery import Person
 from edged.services.door.rules import renaming_effects
 from edged.services.history.listing import attendance
 from edged.services.web.console import Admin, Body, Conflict, Console, Overrulable, Shared, Staff
 from edged.storage.passwords import hash_pin
-from edged.text import fold
+from edged.text import fold, unaccented
 
 router = APIRouter()
 _Readable = Literal["name", "external_id", "groups", "card", "starts", "expires", "consent", "enabled"]
@@ -31,9 +32,12 @@ class Fields(Body):
     consent: str | None = Field(default=None, description="A note on how and when they agreed.")
     enabled: bool = True
     pin: str | None = Field(default=None, description="4 to 12 digits.")
+    force: bool = Field(default=False, description="Even if a name, id or group changes whom `allow` means.")
 
     def details(self) -> dict[str, Any]:
-        details = self.model_dump(exclude_unset=True, include=set(Fields.model_fields))
+        details = self.model_dump(exclude_unset=True, include=set(Fields.model_fields) - {"force"})
+        if self.consent is not None:
+            understood(self.consent)
         if self.starts is not None:
             details["starts"] = parse_start(self.starts)
         if self.expires is not None:
@@ -41,6 +45,11 @@ class Fields(Body):
         if "pin" in details:
             details["pin_hash"] = None if (pin := details.pop("pin")) is None else hash_pin(pin)
         return details
+
+    def check_access(self, console: Console, person: Person, details: dict[str, Any]) -> None:
+        doors = {name: door.options for name, door in console.doors.items()}
+        if not self.force and (effects := renaming_effects(doors, console.node.gallery, person, details)):
+            raise Overrulable(" ".join(effects), "changes access")
 
 
 class NewPerson(Fields):
@@ -55,7 +64,6 @@ class Changes(Fields):
     was: dict[_Readable, Any] = Field(
         default={}, description="Fields as they were read. If one has changed since, nothing is stored."
     )
-    force: bool = Field(default=False, description="Even if a new name or id changes whom `allow` means.")
 
     def check_seen(self, person: Person) -> None:
         now = person.public()
@@ -100,8 +108,20 @@ def _in_full(console: Console, person: Person) -> dict[str, Any]:
         "photo_defects": {photo.key: defect for photo in photos if (defect := photo.defect())},
         "learned": [entry.public() for entry in console.node.gallery.learned(person.id)],
         "locked_out": any(door.store.locked_out(person, utc_now()) for door in console.doors.values()),
+        "keypads": [name for name, door in console.doors.items() if door.options.keypad],
         "doors": {name: refusal.value if refusal else "allowed" for name, refusal in refusals.items()},
     }
+
+
+_WITHOUT_ACCENT_FORM = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "æ": "ae", "œ": "oe", "ı": "i"}
+    | {"'": "", ",": " ", "-": " "}
+)
+
+
+def _as_typed(text: str) -> str:
+    """As someone would type it in a hurry, on an English keyboard."""
+    return unaccented(fold(text)).translate(_WITHOUT_ACCENT_FORM)
 
 
 @router.get("/people")
@@ -114,12 +134,12 @@ def people(
     limit: Annotated[int | None, Query(ge=1)] = None,
 ) -> JSONResponse:
     """People by name. `q` searches names and external ids; the header X-Total-Count counts all who match."""
-    found, wanted, in_group = console.node.gallery.people(), fold(q), fold(group)
+    found, wanted, in_group = console.node.gallery.people(), _as_typed(q).split(), fold(group)
     if wanted:
-        found = [person for person in found if wanted in fold(person.label)]
+        found = [person for person in found if all(map(_as_typed(person.label).__contains__, wanted))]
     if in_group:
         found = [person for person in found if in_group in map(fold, person.groups)]
-    page = sorted(found, key=lambda person: (person.name.casefold(), person.id))[offset:][:limit]
+    page = sorted(found, key=lambda person: (_as_typed(person.name), person.id))[offset:][:limit]
     shown = partial(_with_attendance, console) if caller.role == "administrator" else _identity
     return JSONResponse([shown(person) for person in page], headers={"X-Total-Count": str(len(found))})
 
@@ -127,7 +147,9 @@ def people(
 @router.post("/people", status_code=201)
 def add(body: NewPerson, console: Shared, caller: Admin) -> dict[str, Any]:
     """Add a person. They are recognised once they have a photo."""
-    return _in_full(console, console.node.gallery.add(actor=caller.actor, **body.details()))
+    details = body.details()
+    body.check_access(console, Person("", body.name, body.external_id), details)
+    return _in_full(console, console.node.gallery.add(actor=caller.actor, **details))
 
 
 @router.get("/people/{person_id}")
@@ -143,10 +165,8 @@ def change(person_id: str, body: Changes, console: Shared, caller: Admin) -> dic
     with gallery.transaction():
         old = console.person(person_id)
         body.check_seen(old)
-        doors = {name: door.options for name, door in console.doors.items()}
-        if not body.force and (effects := renaming_effects(doors, gallery, old, details)):
-            raise Overrulable(" ".join(effects), "changes access")
         details["groups"] = body.groups_of(old)
+        body.check_access(console, old, details)
         changed = gallery.update(old.id, actor=caller.actor, **details)
     return _in_full(console, changed)
 

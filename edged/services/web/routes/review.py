@@ -7,6 +7,7 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 
 from edged.api import timestamp
+from edged.enrolment.consent import understood
 from edged.history.record import moment
 from edged.services.history.corrections import Doubt, Naming
 from edged.services.history.listing import Listing
@@ -82,7 +83,13 @@ def _correct(console: Console, caller: Caller, body: CorrectionOfMany) -> dict[s
         was, about = "not this person" if body.dismiss else "a stranger", first.person_id or first.likely_id
     else:
         person = None if body.person_id is None else console.person(body.person_id)
-        naming = Naming(person, body.name or "", body.consent, body.force, body.accept_not_live)
+        naming = Naming(
+            person,
+            body.name or "",
+            body.consent and understood(body.consent),
+            body.force,
+            body.accept_not_live,
+        )
         try:
             visits = corrections.name(body.visits, naming, caller.actor)
         except Doubt as doubt:

@@ -50,6 +50,7 @@ def _wanted(
     unknown: bool = False,
     distant: bool = True,
 ) -> Filter:
+    console.check_person_id(person_id)
     console.history.flush()
     return Filter(*period(since, until, zone), person_id, camera, unknown, distant)
 
@@ -73,7 +74,7 @@ def export(
 ) -> StreamingResponse:
     """Visits for a spreadsheet, in local time."""
     console.history.store.database.require()
-    whose = console.node.gallery.get(wanted.person_id or "")  # What is not an id may be a name.
+    whose = console.node.gallery.get(wanted.person_id or "")
     console.audit.change(caller.actor, "exported", "visits", person_id=whose.id if whose else None)
     pieces = Listing(console.node.gallery).csv(console.history.store.all(wanted), zone)
     headers = {"Content-Disposition": f'attachment; filename="visits-{console.node.name}.csv"'}

@@ -1,6 +1,7 @@
 // The form for a person's details. It sends only what was edited, so it cannot undo someone else's edit.
+import { api } from "./api.js";
 import { el, fill } from "./dom.js";
-import { choice, field, note } from "./widgets.js";
+import { ask, choice, field, note } from "./widgets.js";
 
 const MOMENT = new Intl.DateTimeFormat([], { year: "numeric", month: "short", day: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "short" });
 const LABELS = { name: "Name", starts: "First day of access", expires: "Last day of access", card: "Card number", external_id: "Staff or member number", consent: "Consent" };
@@ -17,6 +18,15 @@ const DAYS = { starts: { given: "first_day", later: 0, verb: "Begins" }, expires
 const day = (person, key) => person[DAYS[key].given] ?? dayOf(new Date(new Date(person[key]) - DAYS[key].later));
 const atMidnightHere = (person, key) => Date.parse(startOf(day(person, key), DAYS[key].later)) === Date.parse(person[key]);
 const shown = (person, key) => (key in DAYS && person[key] ? day(person, key) : (person[key] ?? ""));
+
+// Asks first if the details would change whom a door's config means.
+export const store = (method, path, body) =>
+  api(method, path, { body }).catch(async (error) => {
+    if (error.refusal !== "changes access") throw error;
+    const warning = [el("p", {}, error.message), note("To keep someone's access, put them in a group that the door allows.")];
+    if (!(await ask("This changes who may enter", warning, "Save anyway", undefined, "danger"))) throw new Error("Nothing was changed.");
+    return store(method, path, { ...body, force: true });
+  });
 
 export function detailsFields(person, groups) {
   const text = (more) => el("input", { maxlength: 200, autocomplete: "off", ...more });
@@ -49,7 +59,7 @@ export function detailsFields(person, groups) {
   }
 
   function changes() {
-    const body = { add_groups: [...toggledTo(true), newGroup.value.trim()].filter(Boolean), remove_groups: toggledTo(false), was: {} };
+    const body = { add_groups: [...toggledTo(true), ...newGroup.value.split(/[,;|]/).map((name) => name.trim())].filter(Boolean), remove_groups: toggledTo(false), was: {} };
     for (const key of edited()) {
       const value = inputs[key].value.trim();
       body[key] = key === "name" ? value : value ? (key in DAYS ? startOf(value, DAYS[key].later) : value) : null;
@@ -77,10 +87,11 @@ export function detailsFields(person, groups) {
   const fields = [
     labelled("name"),
     groupsBox,
-    field("New group", newGroup),
+    field("New group", newGroup, "Separate several with commas."),
     el(".pair", {}, dated("starts"), dated("expires")),
     el(".pair", {}, labelled("external_id", "For the keypad, and to tell namesakes apart."), labelled("card", "For a door that asks the building's controller.")),
-    labelled("consent", "How and when they agreed."),
+    labelled("consent", "How and when they agreed, as in “Yes, form of 3 May”."),
   ];
-  return { fields, update, changes, overtaken };
+  const unsaved = () => edited().length > 0 || toggled().length > 0 || newGroup.value.trim() !== "";
+  return { fields, update, changes, overtaken, unsaved };
 }

@@ -1,10 +1,22 @@
 // This node's health and, in a fleet, every node's.
+import { inPlainWords, PROMPT_MS } from "./api.js";
 import { el } from "./dom.js";
-import { badge, banner, card, heading, keepFresh, note, plural, table } from "./widgets.js";
+import { badge, banner, card, heading, keepFresh, note, plural, sentence, table } from "./widgets.js";
 
 function duration(seconds) {
   const [size, unit] = [[86400, "day"], [3600, "hour"], [60, "minute"]].find(([size]) => seconds >= 2 * size) ?? [1, "second"];
   return plural(Math.floor(seconds / size), unit);
+}
+
+const PARTS = { pipeline: "Camera", view: "Camera", stream: "Camera", sink: "Output", broker: "Message broker", outbox: "Message broker", config: "Config file", web: "Console" };
+
+// The node names the part that has the fault as "camera front" or "door main reader".
+function trouble(part, text = "") {
+  const [kind, ...rest] = part.split(" ");
+  const subject = (kind === "door" ? ["Door", rest[0]] : [PARTS[kind] ?? sentence(kind), ...rest]).join(" ");
+  if (kind === "config") return `${subject}: the changed file was refused, so the old settings are still in use. The node's log says why.`;
+  if (/^\w*(Error|Exception)\w*:|^error:/.test(text)) return `${subject}: something went wrong. The node's log says what.`;
+  return inPlainWords(text.startsWith(subject) ? text : `${subject}: ${text}`);
 }
 
 const figure = (label, value) => el(".card.figure", {}, el("small", {}, label), el("b", {}, value));
@@ -14,7 +26,7 @@ function fleetCard(fleet) {
   const lag = (node) => (node.lag === 0 ? "Up to date" : node.lag == null ? "Not known" : `${plural(node.lag, "change")} behind`);
   const row = (node) => [
     [el("b", {}, node.node), node.role === "authority" && [" ", badge("Main")]],
-    [state(node), node.troubles.map((text) => el("p.note.trouble", {}, text))],
+    [state(node), node.troubles.map((line) => el("p.note.trouble", {}, trouble(...line.split(/: (.*)/s))))],
     lag(node),
     String(node.people ?? "–"),
     node.version,
@@ -30,9 +42,9 @@ function fleetCard(fleet) {
 function draw(health) {
   const camera = ([name, c]) => [el("b", {}, name), c.online ? badge("Online", "good") : badge("Offline", "bad"), ...[c.frames, c.reconnects].map((n) => n.toLocaleString())];
   const cameras = Object.entries(health.cameras).map(camera);
-  const troubles = Object.values(health.troubles).map((text) => banner(text));
+  const troubles = Object.entries(health.troubles).map(([part, text]) => banner(trouble(part, text)));
   return [
-    health.ok ? banner("Everything on this node is working.", "good") : troubles.length ? troubles : banner("A camera or the message broker is offline."),
+    health.ok ? banner("Everything on this node is working.", "good") : troubles,
     el(".figures", {},
       figure("People", health.people.toLocaleString()),
       figure("Running for", duration(health.uptime_s)),
@@ -44,5 +56,5 @@ function draw(health) {
 }
 
 export async function healthPage() {
-  return [heading("Health"), keepFresh(el(".stack"), "/health", {}, draw)];
+  return [heading("Health"), keepFresh(el(".stack"), "/health", {}, draw, PROMPT_MS)];
 }

@@ -1,11 +1,12 @@
 // The list of people.
-import { api, get, request } from "./api.js";
-import { detailsFields } from "./details.js";
+import { get, request } from "./api.js";
+import { detailsFields, store } from "./details.js";
 import { el, fill } from "./dom.js";
 import { lastSeen } from "./visits.js";
 import { ask, avatar, badge, banner, button, empty, heading, note, plural, toast } from "./widgets.js";
 
 const PAGE = 48;
+export let lastSearch = "#/people";
 export const photoOf = (person, key = person.photo_keys[0]) => key && `/api/people/${person.id}/photos/${key}`;
 export const followerBanner = (session) =>
   session.authority && banner(`People are managed on the node ${session.authority}. Changes made there arrive here.`, "plain");
@@ -18,7 +19,7 @@ async function addPerson() {
   const details = detailsFields({ groups: [] }, await get("/groups"));
   await ask("Add a person", details.fields, "Continue to photos", async () => {
     const { add_groups: groups, remove_groups, was, ...typed } = details.changes();
-    location.hash = `#/people/${(await api("POST", "/people", { body: { ...typed, groups } })).id}`;
+    location.hash = `#/people/${(await store("POST", "/people", { ...typed, groups })).id}`;
   });
 }
 
@@ -40,8 +41,14 @@ export async function peoplePage({ session, query }) {
     const nobody = empty(search.value || group.value ? "Nobody matches." : "Nobody is enrolled yet. Only people you add are recognised.");
     fill(footer, total ? note(plural(total, "person", "people")) : nobody, offset + PAGE < total && button("Show more", () => load(offset + PAGE)));
   };
-  const oninput = () => load().catch((error) => toast(error.message, true));
-  const search = el("input", { type: "search", placeholder: "Search", "aria-label": "Search", maxlength: 200, oninput });
+  const oninput = () => {
+    // In the address, so that Back finds the search as it was left.
+    const filters = new URLSearchParams(Object.entries({ q: search.value, group: group.value }).filter(([, value]) => value));
+    history.replaceState(null, "", (lastSearch = `#/people?${filters}`));
+    load().catch((error) => toast(error.message, true));
+  };
+  lastSearch = `#/people?${query}`;
+  const search = el("input", { type: "search", placeholder: "Search", "aria-label": "Search", maxlength: 200, value: query.get("q"), oninput });
   const options = (await get("/groups")).map(({ name }) => el("option", { value: name, selected: name === query.get("group") }, name));
   const group = el("select", { "aria-label": "Group", oninput }, el("option", { value: "" }, "All groups"), options);
   await load();

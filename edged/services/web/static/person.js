@@ -1,11 +1,11 @@
 // One person: photos, details, and what the doors would answer.
 import { api, get } from "./api.js";
-import { dayOf, detailsFields } from "./details.js";
+import { dayOf, detailsFields, store } from "./details.js";
 import { el } from "./dom.js";
 import { guidedCapture, uploader } from "./enrol.js";
-import { flags, followerBanner, photoOf } from "./people.js";
+import { flags, followerBanner, lastSearch, photoOf } from "./people.js";
 import { attendanceCard } from "./visits.js";
-import { ask, badge, banner, button, card, explain, field, form, heading, note, redraw, toast } from "./widgets.js";
+import { ask, badge, banner, button, card, edits, explain, field, form, heading, note, redraw, toast } from "./widgets.js";
 
 async function change(person, body, message) {
   await api("PATCH", `/people/${person.id}`, { body });
@@ -38,15 +38,23 @@ function accessCard(person, session) {
     const hint = "4 to 12 digits. Only doors that are set up for PINs ask for it.";
     return ask("Set a PIN", field("New PIN", pin, hint), "Save PIN", () => change(person, { pin: pin.value }, "PIN saved"));
   };
-  const door = ([name, reason]) =>
-    el("li", {}, el(".about", {}, el("b", {}, `Door ${name}`), reason !== "allowed" && el("small", {}, person.withdrawn ? "Consent is withdrawn" : explain(reason))), reason === "allowed" ? badge("May enter now", "good") : badge("Would be denied", "bad"));
+  const answer = (name, reason) => {
+    if (reason !== "allowed") return ["Would be denied", "bad", person.withdrawn ? "Consent is withdrawn" : explain(reason)];
+    if (person.photos) return ["May enter now", "good"];
+    const byKeypad = person.keypads.includes(name) && person.has_pin && person.external_id;
+    return byKeypad ? ["By keypad only", "warn", "They have no photo, so they type their number and PIN"] : ["Needs a photo", "warn", "Allowed, but the door cannot recognise them yet"];
+  };
+  const door = ([name, reason]) => {
+    const [text, tone, why] = answer(name, reason);
+    return el("li", {}, el(".about", {}, el("b", {}, `Door ${name}`), why && el("small", {}, why)), badge(text, tone));
+  };
   const unlock = person.locked_out && button("End lock-out", () => api("DELETE", `/people/${person.id}/lockout`).then(redraw), "primary");
-  const edits = !session.authority && [
+  const changes = !session.authority && [
     !person.withdrawn && button(person.enabled ? "Pause access" : "Resume access", () => change(person, { enabled: !person.enabled }, person.enabled ? "Access paused" : "Access resumed")),
     button(person.has_pin ? "Change PIN" : "Set a PIN", setPin),
     person.has_pin && button("Remove PIN", () => change(person, { pin: null }, "PIN removed")),
   ];
-  return card("Doors", session.doors.length ? el("ul.rows", {}, Object.entries(person.doors).map(door)) : note("This node has no doors."), el(".actions", {}, unlock, edits));
+  return card("Doors", session.doors.length ? el("ul.rows", {}, Object.entries(person.doors).map(door)) : note("This node has no doors."), el(".actions", {}, unlock, changes));
 }
 
 function consentCard(person, session) {
@@ -73,6 +81,7 @@ function remove(person) {
   const text = el("p", {}, "This erases ", el("b", {}, person.name), " with their photos and visits, for good. The log keeps its entries, without the name.");
   const erase = async () => {
     await api("DELETE", `/people/${person.id}`);
+    edits.unsaved = null;
     toast("Removed");
     location.hash = "#/people";
   };
@@ -81,39 +90,32 @@ function remove(person) {
 
 // The page is drawn again after each change, but its form lives on until it is saved or the page is left.
 let draft = null;
-addEventListener("hashchange", () => (draft = null));
 
 function detailsForm(person, groups, session) {
-  const { fields, update, changes, overtaken } = detailsFields(person, groups);
-  const send = (body) =>
-    api("PATCH", `/people/${person.id}`, { body }).catch(async (error) => {
-      if (error.refusal !== "changes access") throw error;
-      const warning = [el("p", {}, error.message), note("To keep their access, put them in a group that the door allows.")];
-      if (!(await ask("This changes who may enter", warning, "Save anyway", undefined, "danger"))) throw new Error("Nothing was changed.");
-      await send({ ...body, force: true });
-    });
+  const { fields, update, changes, overtaken, unsaved } = detailsFields(person, groups);
   const save = async () => {
     try {
-      await send(changes());
+      await store("PATCH", `/people/${person.id}`, changes());
     } catch (error) {
       throw error.current ? new Error(overtaken(error.current)) : error;
     }
-    draft = null;
+    edits.unsaved = null;
     toast("Saved");
     redraw();
   };
-  return { id: person.id, update, node: el("fieldset", { disabled: Boolean(session.authority) }, form(fields, "Save", save)) };
+  return { id: person.id, update, unsaved, node: el("fieldset", { disabled: Boolean(session.authority) }, form(fields, "Save", save)) };
 }
 
 export async function personPage({ session, id }) {
   const [person, groups] = await Promise.all([get(`/people/${id}`), get("/groups")]);
-  if (draft?.id === id) draft.update(person, groups);
+  if (draft?.id === id && edits.unsaved === draft.unsaved) draft.update(person, groups);
   else draft = detailsForm(person, groups, session);
+  if (location.hash.startsWith(`#/people/${id}`)) edits.unsaved = draft.unsaved;
   const typing = document.activeElement;
   if (draft.node.contains(typing)) setTimeout(() => typing.focus({ preventScroll: true })); // Moving the form drops the focus.
   const links = [el("a.button", { href: `#/audit?person_id=${id}` }, "Log"), el("a.button", { href: `/api/people/${id}/export`, download: true }, "Download data")];
   return [
-    el("a.back", { href: "#/people" }, "‹ People"),
+    el("a.back", { href: lastSearch }, "‹ People"),
     heading(person.name, flags(person), links, !session.authority && button("Remove", () => remove(person), "caution")),
     followerBanner(session),
     el(".columns", {}, el(".stack", {}, photosCard(person, session), attendanceCard(person), accessCard(person, session)), el(".stack", {}, card("Details", draft.node), consentCard(person, session))),

@@ -1,5 +1,5 @@
 // Pieces that several pages use.
-import { get } from "./api.js";
+import { get, PROMPT_MS } from "./api.js";
 import { el, fill, poll } from "./dom.js";
 
 export const plural = (count, one, many = `${one}s`) => `${count.toLocaleString()} ${count === 1 ? one : many}`;
@@ -22,6 +22,9 @@ export function when(time) {
   const today = date.toDateString() === new Date().toDateString();
   return el("time", { datetime: time, title: date.toString() }, (today ? CLOCK : CALENDAR).format(date));
 }
+
+// A page sets this to a function that says whether it holds edits which leaving it would lose.
+export const edits = { unsaved: null };
 
 let toastTimer;
 export function toast(text, failed = false) {
@@ -94,6 +97,7 @@ export function avatar(source, name) {
 export function placed(box, shares) {
   const [left, top, width, height] = shares.map((share) => `${100 * share}%`);
   Object.assign(box.style, { left, top, width, height });
+  if (shares[1] < 0.13) box.classList.add(shares[1] + shares[3] < 0.87 ? "high" : "tall"); // No room for a label above.
   return box;
 }
 
@@ -101,34 +105,40 @@ export function liveView(camera) {
   const picture = el("img", { alt: `Camera ${camera}`, hidden: true });
   const [boxes, message] = [el(".boxes"), el("p.message", {}, "Connecting…")];
   const node = el(".view", {}, el(".frame", {}, picture, boxes), message);
-  let frame = null;
+  let [frame, shownAt] = [null, 0];
 
   const box = (face, view) => {
     const label = face.person?.name ?? (face.refusal ? sentence(face.refusal) : "Unknown");
     const score = face.score != null && el("small", {}, face.score.toFixed(1));
     const drawn = el(face.person ? ".box.known" : ".box", {}, el("span", {}, el("bdi", {}, label), score));
+    drawn.classList.toggle("leftwards", face.box[0] > view.width / 2);
     return placed(drawn, face.box.map((px, i) => px / (i % 2 ? view.height : view.width)));
   };
+  const blank = (why) => {
+    [picture.hidden, message.hidden, message.textContent] = [true, false, why];
+    fill(boxes);
+  };
   const refresh = async () => {
-    const view = await get(`/cameras/${camera}/view`, { after: frame });
+    const view = await get(`/cameras/${camera}/view`, { after: frame }, PROMPT_MS);
     frame = view.frame;
-    if (!view.picture) return;
+    if (!view.picture) return performance.now() - shownAt > PROMPT_MS && blank("No new picture is coming from this camera.");
+    shownAt = performance.now();
     [picture.src, picture.hidden, message.hidden] = [view.picture, false, true];
     node.style.setProperty("--aspect", view.width / view.height);
     fill(boxes, view.faces.map((face) => box(face, view)));
   };
   poll(node, 120, refresh, (error) => {
-    [picture.hidden, message.hidden, message.textContent, frame] = [true, false, error.message, null];
-    fill(boxes);
+    frame = null;
+    blank(error.message);
   });
   return node;
 }
 
 // Fills `node` from a route, and again whenever the answer changes.
-export function keepFresh(node, path, query, draw) {
+export function keepFresh(node, path, query, draw, timeoutMs = 3 * PROMPT_MS) {
   let shown;
   const refresh = async () => {
-    const answer = await get(path, query);
+    const answer = await get(path, query, timeoutMs);
     if (JSON.stringify(answer) !== shown) fill(node, draw(answer));
     shown = JSON.stringify(answer);
   };
