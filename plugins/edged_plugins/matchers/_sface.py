@@ -34,19 +34,33 @@ PENALTY = Conditions(length=0.015, frontal=0.2, sharpness=0.25, brightness=0.12)
 USUAL_SHADING, SHADING_PENALTY = 0.65, 0.33
 """And this much for each unit by which the two faces' shading correlates more than usual."""
 SHADING_PX = 8
-USUAL_SHARING, SHARING_PENALTY = 0.024, 4.0
-"""And this much for each unit of sharing, in `_shared_defect`, beyond what good photos usually reach."""
-BY_IDENTITY = 0.09
-"""The share of the cosine that is not held against a pair."""
-CLOSE_COSINE, CLOSE_SHARING = 0.43, 0.43
-"""Above this cosine the usual rises at this slope: close photos of one person agree in every direction."""
-USUAL_TEXTURE, TEXTURE_PENALTY, MOST_FOR_TEXTURE = 0.32, 0.6, 0.23
-"""A defect that moves embeddings in a direction that was never fitted still shows in the texture.
 
-The limit leaves their name to someone whose two pictures are alike in everything. These eight were chosen
-for few misses and few strangers at the calibration's floor, on the people and kinds of
-`benchmarks.fit_defects`. Each kind was also scored with directions that had been fitted without it.
-"""
+
+class Limit(NamedTuple):
+    """One sign of a shared defect, in `_shared_defect`."""
+
+    usual: float
+    """What two good photos reach."""
+    penalty: float
+    """For each unit beyond that."""
+    close_cosine: float = 1
+    slope: float = 0
+    """How the usual rises above `close_cosine`: close photos of one person agree in everything."""
+
+    def cost(self, found: Floats, cosine: Floats) -> Floats:
+        usual = self.usual + self.slope * np.maximum(cosine - self.close_cosine, 0)
+        return np.asarray(self.penalty * np.maximum(found - usual, 0))
+
+
+EMBEDDING, TEXTURE, BOTH = Limit(0.024, 4.0, 0.43, 0.43), Limit(0.32, 0.6), Limit(0.06, 2.2, 0.6, 0.8)
+"""Chosen for few misses and few strangers at the calibration's floor, on the people and kinds of
+`benchmarks.fit_defects`. Each kind was also scored with directions that had been fitted without it."""
+BY_IDENTITY, BY_IDENTITY_IN_BOTH = 0.09, 0.15
+"""The share of the cosine that is not held against a pair."""
+LEAST_TEXTURE = 0.2
+"""What counts for a defect, such as a lens's distortion, that leaves the texture as it was."""
+MOST_FOR_TEXTURE = 0.23
+"""This leaves their name to someone whose two pictures are alike in everything."""
 SAME_PICTURE = (0.92, 0.96)
 """The penalties fade out between these cosines, which copies of one picture reach. With a shared defect,
 strangers reached 0.8 at most."""
@@ -116,12 +130,20 @@ class Sface(EmbeddingMatcher):
         return np.asarray(cosine - penalty * np.interp(cosine, SAME_PICTURE, (1, 0)))
 
     def _shared_defect(self, probe: Template, index: Stack, cosine: Floats) -> Floats:
-        """High if the embeddings agree where defects move them, or if the textures are unusual alike."""
+        """The strongest of three signs.
+
+        The embeddings agree where the fitted defects move them; the textures are unusual alike, as under a
+        defect that was never fitted; or both hold a little, which their geometric mean shows.
+        """
         texture = np.maximum(index.texture @ probe["texture"], index.texture @ probe["texture"][MIRRORED])
-        sharing = index.vector @ (self._defect_directions @ probe["vector"]) - BY_IDENTITY * cosine
-        usual = USUAL_SHARING + CLOSE_SHARING * np.maximum(cosine - CLOSE_COSINE, 0)
-        by_texture = np.clip(TEXTURE_PENALTY * (texture - USUAL_TEXTURE), 0, MOST_FOR_TEXTURE)
-        return np.asarray(np.maximum(SHARING_PENALTY * (sharing - usual), by_texture))
+        embedding = index.vector @ (self._defect_directions @ probe["vector"])
+        both = np.maximum(texture, LEAST_TEXTURE) * np.maximum(embedding - BY_IDENTITY_IN_BOTH * cosine, 0)
+        costs = (
+            EMBEDDING.cost(embedding - BY_IDENTITY * cosine, cosine),
+            np.minimum(TEXTURE.cost(texture, cosine), MOST_FOR_TEXTURE),
+            BOTH.cost(np.sqrt(both), cosine),
+        )
+        return np.asarray(np.max(costs, axis=0))
 
     def doubts(self, probe: Template) -> bool:
         return bool(Conditions(*probe["faults"]).length > (ENOUGH.length - LEAST_LENGTH) * PENALTY.length)
