@@ -25,6 +25,7 @@ services:
     # A USB camera; `getent group video` gives the group's number.
     #devices: ["/dev/video0:/dev/video0"]
     #group_add: ["44"]
+    # An OSDP adapter or a GPIO chip is passed in the same way, with the number of dialout or gpio.
     # The web console, with host = "0.0.0.0" in [web].
     #ports: ["127.0.0.1:8080:8080"]
 

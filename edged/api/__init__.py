@@ -37,7 +37,7 @@ from edged.api.stages import (
 )
 from edged.api.values import Body, Box, Face, Floats, Frame, Pixels, Template
 from edged.api.visits import Candidate, FrameResult, Look, TrackedFace, Verdict, VisitUpdate
-from edged.errors import Unavailable, UserError
+from edged.errors import Unavailable, Unsupported, UserError
 from edged.storage.files import replacing
 
 hookimpl = pluggy.HookimplMarker("edged")
@@ -89,6 +89,7 @@ __all__ = [
     "Template",
     "TrackedFace",
     "Unavailable",
+    "Unsupported",
     "UserError",
     "Verdict",
     "Via",

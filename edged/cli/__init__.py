@@ -23,7 +23,7 @@ from edged.cli import (
     visits,
     web,
 )
-from edged.errors import Unavailable, UserError
+from edged.errors import Unavailable, Unsupported, UserError
 
 
 def _show_version(asked: bool) -> None:
@@ -83,4 +83,4 @@ def main() -> None:
         build_app()(prog_name="edged")
     except (UserError, Unavailable) as error:
         print(f"edged: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, UserError) else 1)
+        sys.exit(os.EX_CONFIG if isinstance(error, Unsupported) else 2 if isinstance(error, UserError) else 1)

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import tomli
 
 ROOT = Path(__file__).parents[2]
 needs_systemd = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
@@ -52,3 +53,10 @@ def test_the_installer_refuses_what_it_does_not_know(arguments):
     result = subprocess.run([ROOT / "deploy/install.sh", *arguments], capture_output=True, check=False)
     assert result.returncode == 2
     assert b"uninstall" in result.stderr
+
+
+@pytest.mark.parametrize("file", ["deploy/install.sh", "deploy/docker/Dockerfile"])
+def test_every_extra_that_a_node_may_need_is_installed(file):
+    extras = tomli.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    installed = re.search(r"pip install .*\[([a-z,]+)\]", (ROOT / file).read_text())[1]
+    assert set(installed.split(",")) == extras.keys() - {"dev", "demo", "eval"}

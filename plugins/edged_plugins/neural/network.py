@@ -1,16 +1,18 @@
 """Runs models on onnxruntime."""
 
+import hashlib
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
-import onnxruntime
 
 from edged.api import Context, Floats, Pixels, UserError
 from edged_plugins.neural.conversions import ModelSpec, converted
 from edged_plugins.neural.options import RuntimeOptions, short_name
+from edged_plugins.neural.runtime import load_runtime
 
 
 def planes(picture: Pixels) -> Floats:
@@ -29,22 +31,42 @@ def _require(wanted: Sequence[str], present: Sequence[str], problem: str) -> lis
     return list(dict.fromkeys(full_names[short_name(name)] for name in wanted))
 
 
+def _tensorrt_options(model: Path | bytes, version: str, context: Context) -> dict[str, str]:
+    """An engine takes minutes to build, so it is kept.
+
+    onnxruntime would reuse one after its own upgrade, and for other weights under the same names.
+    """
+    digest = hashlib.sha256(model if isinstance(model, bytes) else model.read_bytes()).hexdigest()
+    folder = context.state_dir / "tensorrt" / f"{version}-{digest[:16]}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot keep TensorRT's engines in {folder}: {error.strerror}") from error
+    return {"trt_engine_cache_enable": "True", "trt_engine_cache_path": str(folder)}
+
+
 class Network:
     """A model with one input. Several threads may run it at once."""
 
-    def __init__(self, model: Path | bytes, options: RuntimeOptions, context: Context) -> None:
+    def __init__(
+        self, model: Path | bytes, options: RuntimeOptions, context: Context, runtime: Any = None
+    ) -> None:
+        onnxruntime = runtime or load_runtime()
         providers = _require(options.providers, onnxruntime.get_available_providers(), "is not installed")
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = options.threads
         settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
         settings.log_severity_level = 3
-        # TensorRT takes minutes to build an engine.
-        engines = {"trt_engine_cache_enable": "1", "trt_engine_cache_path": str(context.state_dir)}
         self._session = onnxruntime.InferenceSession(
             model,
             settings,
             providers,
-            [engines if short_name(name) == "tensorrt" else {} for name in providers],
+            [
+                _tensorrt_options(model, onnxruntime.__version__, context)
+                if short_name(name) == "tensorrt"
+                else {}
+                for name in providers
+            ],
             enable_fallback=False,
         )
         # onnxruntime goes on without a provider whose libraries fail to load.

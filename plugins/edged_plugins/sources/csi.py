@@ -8,6 +8,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterator
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import Field, field_validator
@@ -18,6 +19,8 @@ from edged_plugins.sources._options import LocalCameraOptions
 _START_WAITS = 3
 """A sensor takes seconds to start: the first picture gets this many timeouts."""
 _MODE = re.compile(r"(\d+)x(\d+) \[([\d.]+) fps - \(\d+, \d+\)/(\d+)x(\d+) crop\]")
+_ARGUS_ERROR = re.compile(rb"ARGUS_ERROR: [ -~]+")
+"""nvarguscamerasrc prints the cause of a failure among the pictures, and only its effects as errors."""
 _WHOLE_VIEW = 0.97
 """Binned modes drop a few columns."""
 
@@ -59,6 +62,7 @@ class Pipe:
     def _output(self, program: str, child: "subprocess.Popen[bytes]") -> Iterator[bytes]:
         assert child.stdout and child.stderr
         said, deadline_s = b"", time.monotonic() + _START_WAITS * self._timeout_s
+        cause = None
         with selectors.DefaultSelector() as pipes:
             pipes.register(child.stdout, selectors.EVENT_READ)
             pipes.register(child.stderr, selectors.EVENT_READ)
@@ -69,10 +73,11 @@ class Pipe:
                     elif pipe.fileobj is child.stderr:
                         said = (said + chunk)[-2000:]
                     else:
+                        cause = cause or _ARGUS_ERROR.search(chunk)
                         yield chunk
                         deadline_s = max(deadline_s, time.monotonic() + self._timeout_s)
             fault = "sends no pictures" if pipes.get_map() else "stopped"
-        last_words = said.decode(errors="replace").strip().splitlines()[-1:]
+        last_words = (cause[0] if cause else said).decode(errors="replace").strip().splitlines()[-1:]
         raise Unavailable(": ".join([f"{program} {fault}", *last_words]))
 
 
@@ -103,6 +108,11 @@ class RpicamOptions(CsiOptions):
     use = "rpicam"
 
     program: str = Field(default="rpicam-vid", description="Older systems call it libcamera-vid.")
+
+    def device_files(self) -> list[Path]:
+        """libcamera finds sensors through the first, and takes its buffers from one of the heaps."""
+        heaps = [Path("/dev/dma_heap", name) for name in ("vidbuf_cached", "linux,cma")]
+        return [*sorted(Path("/dev").glob("media*"))[:1], *[heap for heap in heaps if heap.exists()][:1]]
 
     def command(self, number: str) -> list[str]:
         size = f"--camera {number} --width {self.width} --height {self.height} --framerate {self.fps}"

@@ -84,3 +84,10 @@ def test_a_program_that_stalls_is_given_up(read, program):
 def test_a_missing_program_is_named(read, tmp_path):
     with pytest.raises(Unavailable, match=r"cannot run .*absent: No such file"):
         read("nvargus:0", program=str(tmp_path / "absent"))
+
+
+def test_a_jetson_cameras_own_complaint_explains_its_failure(read, program):
+    complaint = "ARGUS_ERROR: Error generated. execute: 947 Frame Rate specified is greater than supported"
+    script = f"echo '{complaint}'; echo 'ARGUS_ERROR: InvalidState.'; echo 'NvBufSurfaceFromFd Failed.' >&2"
+    with pytest.raises(Unavailable, match=r"Frame Rate specified is greater than supported$"):
+        read("nvargus:0", program=program(script))
