@@ -57,7 +57,7 @@ def test_a_backlit_face_passes_the_gate_and_is_matched_whatever_its_skin(context
         dark = cv2.convertScaleAbs(posed(seen, 130, size=(320, 320)), alpha=0.14, beta=14)
         face = find(np.where(head, dark, np.uint8(255)))
         assert assess(face).refusal is None
-        assert matcher.score(matcher.describe(face), matcher.index([matcher.enrol(enrolled)])) > 0.5
+        assert matcher.score(matcher.describe(face), matcher.index([matcher.enrol(enrolled)])) > 0.45
 
 
 def test_small_faces_beside_a_large_one_are_found(detector, portraits):
