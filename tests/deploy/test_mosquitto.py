@@ -11,7 +11,7 @@ from edged.services.mqtt.discovery import config_topic
 from edged.services.mqtt.options import MqttOptions, Topics
 from support.nodes import NodeFolder
 from support.scenes import configured
-from support.servers import Subscriber, until
+from support.servers import Broker, Subscriber, needs_mosquitto, until
 
 ACCOUNTS = OFFICE, PORCH, HOME = "office", "porch", "homeassistant"
 # Topic: (who may write, who may read). The last one marks the end of what each account hears.
@@ -80,3 +80,25 @@ def test_health_tells_of_a_refused_discovery(shipped_broker, tmp_path):
     with Node(configured(tmp_path, node=PORCH, mqtt=login | {"discovery_prefix": "other"})) as node:
         trouble = until(lambda: node.health().troubles.get("publishing"))
     assert "refuses messages on other/device/edged_porch/config" in trouble
+
+
+@pytest.mark.long
+@needs_mosquitto
+def test_a_record_over_the_packet_limit_is_reported_and_the_others_arrive(tmp_path, faces):
+    office, porch = sites = [NodeFolder(tmp_path / name, faces) for name in (OFFICE, PORCH)]
+
+    def people_at_the_porch():
+        nodes = json.loads(porch("fleet", "status", "--json").out)["nodes"]
+        return next((node["people"] for node in nodes if node["node"] == PORCH), 0)
+
+    with Broker(tmp_path, "allow_anonymous true\nmax_packet_size 30000") as broker:
+        for name, site in zip((OFFICE, PORCH), sites, strict=True):
+            site.config.write_text(f'node = "{name}"\n[matcher.asift]\n{broker.table}')
+        assert office("fleet", "init").status == 0
+        assert office("enroll", "Bo", office.photo("s16", 1)).status == 0
+        assert office("enroll", "Ada", *(office.photo("s5", n) for n in range(1, 9))).status == 0
+        assert porch("fleet", "join", "-", typed=office("fleet", "invite").out).status == 0
+        with Node(load_config(office.config)) as authority, Node(load_config(porch.config)):
+            assert "`max_packet_size` of 30,000" in until(lambda: authority.health().troubles.get("fleet"))
+            assert until(people_at_the_porch) == 1
+            assert "broker" not in authority.health().troubles

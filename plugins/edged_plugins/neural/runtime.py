@@ -20,6 +20,11 @@ _TRIAL = (
 
 
 @cache
+def _crashes(trial: Sequence[str]) -> bool:
+    """Asked once: a camera whose detector does not build tries again and again."""
+    return subprocess.run(trial, capture_output=True).returncode < 0
+
+
 def load_runtime(
     cpu: Path = Path("/sys/devices/system/cpu"), trial: Sequence[str] = _TRIAL, module: str = "onnxruntime"
 ) -> Any:
@@ -29,7 +34,7 @@ def load_runtime(
     except OSError:
         online = present = ""
     # An abort cannot be caught, so where a core is off or skipped another process goes first.
-    if (online != present or "," in online) and subprocess.run(trial, capture_output=True).returncode < 0:
+    if (online != present or "," in online) and _crashes(trial):
         raise Unsupported(
             f"This onnxruntime crashes while some cores are offline (only {online} are online). Bring them "
             "online (on a Jetson, choose another power mode with `sudo nvpmodel -m`) and start edged again, "
