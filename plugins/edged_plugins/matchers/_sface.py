@@ -52,7 +52,7 @@ class Limit(NamedTuple):
         return np.asarray(self.penalty * np.maximum(found - usual, 0))
 
 
-EMBEDDING, TEXTURE, BOTH = Limit(0.024, 4.0, 0.43, 0.43), Limit(0.32, 0.6), Limit(0.06, 2.2, 0.6, 0.8)
+EMBEDDING, TEXTURE, BOTH = Limit(0.024, 4.0, 0.43, 0.43), Limit(0.45, 0.6), Limit(0.06, 2.2, 0.6, 0.8)
 """Chosen for few misses and few strangers at the calibration's floor, on the people and kinds of
 `benchmarks.fit_defects`. Each kind was also scored with directions that had been fitted without it."""
 BY_IDENTITY, BY_IDENTITY_IN_BOTH = 0.09, 0.15
