@@ -97,10 +97,10 @@ def _shading(face: Face) -> Floats:
 
 
 class Sface(EmbeddingMatcher):
-    runners_up_line = (-0.05, 0.7)
-    """From `benchmarks.fit_decision`: the steepest line that misses no more people in a gallery of 420.
+    runners_up_line = (-0.15, 0.7)
+    """The offset is from `benchmarks.fit_decision`. Slopes from 0.5 to 1 miss about equally many there.
 
-    A steeper one is safer in galleries larger than those that it was fitted on.
+    A lower one rises sooner among look-alikes, and a higher one is safer in the largest galleries.
     """
 
     def __init__(self, network: Network, space: Path, defects: Path) -> None:
