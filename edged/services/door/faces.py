@@ -15,6 +15,8 @@ from edged.services.door.screen import Reason, Screen
 DARK = 40
 NEARER = 1.1
 """A face must be this much wider to take the nearest one's place: boxes jitter by nearly as much."""
+APPROACHING = 0.8
+"""From this share of `min_face_px`, a face is looked at often: its tracked size lags behind a walk."""
 MAX_YAW = 0.6
 """As `Quality.yaw`: about 40 degrees. Whoever looks further aside is passing by, or talking to someone."""
 UNDETECTED_S = 0.5
@@ -69,7 +71,10 @@ class FaceEntry:
         nearest, known, challenge = self._nearest, self._visits.get(visit), self._challenge
         if nearest and nearest.visit != visit:
             return False
-        return known is None or not known.settled or (challenge is not None and challenge.visit is known)
+        if challenge and challenge.visit is known:
+            return True
+        far = nearest is not None and nearest.box.side < APPROACHING * self._options.min_face_px
+        return not far and (known is None or not known.settled)
 
     def failed_liveness(self, visit: str) -> bool:
         known = self._visits.get(visit)
