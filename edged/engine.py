@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from edged.api import Event, Pixels, UserError, load_photo
+from edged.calibration.tightening import read_tightening
 from edged.config import Config, load_config, parse_config
 from edged.enrolment.enroller import Enroller, Enrolment, EnrolmentRequest
 from edged.enrolment.images import IdentifiedFace, InputImage, identified
@@ -68,6 +69,11 @@ class Engine:
     def recogniser(self) -> Recogniser:
         return self.gallery_index.recogniser
 
+    def _refresh(self) -> None:
+        """Catch up with whatever a daemon or a command has done on the same folder."""
+        self.gallery_index.refresh()
+        self.recogniser.tightening = read_tightening(self.config.data_dir, self.recogniser.uses)
+
     def people(self) -> list[Person]:
         return self.gallery.people()
 
@@ -110,7 +116,7 @@ class Engine:
         """The faces in a photo, the largest first."""
         given = _given(picture)
         bgr = load_photo(given) if isinstance(given, Path | bytes) else given
-        self.gallery_index.refresh()
+        self._refresh()
         return identified(self.recogniser.find_faces(bgr), self.gallery_index)
 
     def play(
@@ -136,6 +142,6 @@ class Engine:
         )
         timed = video(Path(frames)) if isinstance(frames, str | os.PathLike) else clip(map(_bgr, frames), fps)
         for frame in timed:
-            gallery_index.refresh()
+            self._refresh()
             yield from pipeline.step(frame).events
         yield from (event for update in pipeline.close() for event in update.events)

@@ -116,6 +116,31 @@ class CameraHealth:
 
 
 @dataclass(frozen=True, slots=True)
+class LookAlikes:
+    names: list[str]
+    one_person: bool
+    """Whether they are so alike that they are probably one person, or twins."""
+
+
+@dataclass(frozen=True, slots=True)
+class StrangerRate:
+    """The self-check's estimate of the share of strangers who get a name, at the thresholds in force."""
+
+    promised: float
+    rate: float | None
+    """None until someone has been tried."""
+    low: float
+    high: float
+    """Each bound holds at 95%."""
+    people: int
+    visits: int
+    tightening: float
+    look_alike_pairs: int
+    look_alikes: list[LookAlikes]
+    """The closest of those pairs."""
+
+
+@dataclass(frozen=True, slots=True)
 class Health:
     node: str
     uptime_s: float
@@ -129,6 +154,7 @@ class Health:
     cameras: dict[str, CameraHealth]
     troubles: dict[str, str]
     """What is wrong, by the part that has the fault."""
+    strangers: StrangerRate | None = None
 
     @property
     def ok(self) -> bool:

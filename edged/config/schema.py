@@ -30,6 +30,7 @@ from edged.services.history.options import HistoryOptions
 from edged.services.learning import LearningOptions
 from edged.services.metrics import MetricsOptions
 from edged.services.mqtt.options import MqttOptions
+from edged.services.self_check.service import SelfCheckOptions
 from edged.services.visitors import VisitorOptions
 from edged.services.web.options import WebOptions
 from edged.visits.visit import VisitOptions
@@ -52,6 +53,7 @@ class Config(Options):
     matcher: Annotated[dict[str, MatcherOptions], stage_tables("matcher")]
     fusion: FusionOptions = Field(default_factory=FusionOptions)
     decision: DecisionOptions = Field(default_factory=DecisionOptions)
+    self_check: SelfCheckOptions = Field(default_factory=SelfCheckOptions)
     visit: VisitOptions = Field(default_factory=VisitOptions)
     history: HistoryOptions = Field(default_factory=HistoryOptions)
     learning: LearningOptions = Field(default_factory=LearningOptions)

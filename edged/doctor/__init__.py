@@ -13,6 +13,7 @@ from edged.doctor import machine as broker
 from edged.doctor.cameras import check_cameras
 from edged.doctor.finding import Finding, advice, failed, ok
 from edged.doctor.permissions import check_permissions
+from edged.doctor.strangers import check_strangers
 from edged.storage.files import hand_over
 
 
@@ -36,6 +37,8 @@ def examine(path: Path | None, frames_dir: Path, watch_s: float) -> Iterator[Fin
         yield recognition.check_profile(config)
         recogniser = yield from recognition.check_stages(config)
         yield recognition.check_gallery(config)
+        if recogniser and recogniser.fusion.can_name:
+            yield from check_strangers(config, recogniser)
         yield from machine.check_databases(config.data_dir)
         yield broker.check_broker(config)
         yield from check_cameras(config, recogniser, frames_dir, watch_s)

@@ -24,6 +24,7 @@ from edged.api import (
     assess,
 )
 from edged.calibration.store import OUTDATED, Calibration
+from edged.calibration.tightening import read_tightening
 from edged.parallel import parallel_map, per_thread
 from edged.recognition.chain import MatcherFailed, Probes, Scores, run_chain
 from edged.recognition.decision import RUNNERS_UP, log_gallery, threshold
@@ -80,6 +81,9 @@ class Recogniser:
             calibration or Calibration.for_site(config.data_dir, config.matcher.values()),
             paper_weights(config),
         )
+        self.uses = sorted(stage.use for stage in self.stages)
+        self.tightening = read_tightening(config.data_dir, self.uses)
+        """What the self-check adds to every threshold."""
         self._no_scores = dict.fromkeys(config.matcher)
         self._reported: set[str] = set()
 
@@ -168,11 +172,14 @@ class Recogniser:
             return replace(self.blank(face), veto=str(failure))
 
     def log_gallery(self, scores: Floats, people: int) -> float:
-        """log10 of the gallery's effective size, from a probe's scores. The best six of them are enough."""
+        """log10 of the gallery's effective size, from a probe's scores. The best six of them are enough.
+
+        It includes the tightening, which so reaches doors as well as cameras.
+        """
         size = float(log_gallery(scores, self.lead.matcher.runners_up_line))
         # A shortlist this short leaves the runners-up half compared, so their scores say too little.
         short = any(stage.shortlist and stage.shortlist < min(people, CANDIDATES) for stage in self.stages)
-        return max(size, math.log10(people)) if short else size
+        return (max(size, math.log10(people)) if short else size) + self.tightening
 
     def threshold(self, scores: Floats, people: int, cost: float = 0.0) -> float | None:
         """What the best of a probe's scores needs for a name; None if the chain is uncalibrated."""

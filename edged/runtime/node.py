@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar, cast
 
@@ -32,6 +33,7 @@ from edged.services.learning import Learning
 from edged.services.metrics import Metrics
 from edged.services.mqtt.people import LastSeen
 from edged.services.mqtt.publisher import Publisher
+from edged.services.self_check.service import SelfCheck
 from edged.services.sinks import SinkQueue
 from edged.services.storage import StorageMonitor
 from edged.services.visitors import Visitors
@@ -83,6 +85,8 @@ class Node:
         self.storage = StorageMonitor(self.gallery, self.faults)
         self.gallery_index = GalleryIndex(self.gallery, self.recogniser)
         self._refresh(within_s=2)
+        live = {name for name, options in config.camera.items() if options.live}
+        self.self_check = SelfCheck(self.gallery_index, self.faults, config.self_check, live)
         self._slots = InferenceSlots(cores())
         self._closing = threading.Event()
         self._undo = ExitStack()
@@ -159,6 +163,7 @@ class Node:
             + (publisher.outbox.dropped if publisher else 0),
             cameras={name: camera.health() for name, camera in self._cameras.items()},
             troubles=self.faults.current(),
+            strangers=self.self_check.summary,
         )
 
     def _name_of(self, person_id: str) -> str | None:
@@ -285,6 +290,9 @@ class Node:
             audit = open_log()
         if config.visitors and not self._trial and all(camera.live for camera in config.camera.values()):
             self._add("visitors", Visitors(self.gallery, self.faults, config.visitors, self.fleet.stale))
+        # A recording obeys the site's tightening, and has no say in it.
+        if not config.camera or any(camera.live for camera in config.camera.values()):
+            self._add("self-check trials", self.self_check).start()
         door_rates = [(door.camera, door.false_match_rate) for door in config.door.values()]
         learning = self._add("learning", Learning(node, config.learning, door_rates))
         if config.door:
@@ -355,4 +363,8 @@ class Node:
                 if self._cameras[name].feed.online is not None:
                     publisher.camera_state(name, camera.online, occupied=camera.visits > 0)
             summary = {"ok": health.ok, "troubles": health.troubles}
-            publisher.health(summary | {"people": health.people, "dropped": health.dropped})
+            strangers = asdict(health.strangers) if health.strangers else None
+            if strangers:  # A retained message would keep a name after its person was removed.
+                del strangers["look_alikes"]
+            counts = {"people": health.people, "dropped": health.dropped, "strangers": strangers}
+            publisher.health(summary | counts)

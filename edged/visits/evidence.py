@@ -118,6 +118,7 @@ class Evidence:
         """Adds whether the look keeps the visit's name."""
         self._checks += 1
         needed = recheck_threshold(self._recogniser.decision.false_match_rate, self._checks)
+        needed += self._recogniser.tightening
         score, turned = look.score, False
         if score < needed and self._anchor:
             faces = look.face, self._anchor.face

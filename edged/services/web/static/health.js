@@ -39,6 +39,21 @@ function fleetCard(fleet) {
   );
 }
 
+const percent = (share) => `${Number((100 * share).toPrecision(2))}%`;
+
+function strangersCard(found) {
+  const pair = ({ names, one_person }) =>
+    banner(`${names.join(" and ")} ${one_person ? "are probably one person, or twins" : "look alike"}. If they are one person, remove one of them.`);
+  const more = found.look_alike_pairs - found.look_alikes.length;
+  return card(
+    "Strangers who get a name",
+    el("p", {}, el("b", {}, `About ${percent(found.rate)}`), `, between ${percent(found.low)} and ${percent(found.high)}. The promise is ${percent(found.promised)}.`),
+    note(`Estimated by trying ${found.people.toLocaleString()} enrolled people and ${plural(found.visits, "visit")} as if they were strangers. More people narrow the range.`),
+    found.look_alikes.map(pair),
+    more > 0 && note(`And ${plural(more, "more pair")}.`),
+  );
+}
+
 function draw(health) {
   const camera = ([name, c]) => [el("b", {}, name), c.online ? badge("Online", "good") : badge("Offline", "bad"), ...[c.frames, c.reconnects].map((n) => n.toLocaleString())];
   const cameras = Object.entries(health.cameras).map(camera);
@@ -51,6 +66,7 @@ function draw(health) {
       figure("Message broker", health.broker == null ? "Not used" : health.broker ? "Connected" : `Offline, ${health.outbox} waiting`),
       figure("Version", health.version)),
     card("Cameras", cameras.length ? el(".scroll", {}, table(["Camera", "State", "Frames", "Outages"], cameras)) : note("None.")),
+    health.strangers?.rate != null && strangersCard(health.strangers),
     health.fleet && fleetCard(health.fleet),
   ];
 }
