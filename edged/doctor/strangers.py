@@ -1,4 +1,4 @@
-"""The self-check's findings: the daemon's trials so far, and a few seconds of new ones. It stores nothing."""
+"""The self-check's findings: the daemon's trials so far, and a few seconds of new ones."""
 
 import time
 from collections.abc import Iterator
