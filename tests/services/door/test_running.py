@@ -40,7 +40,8 @@ def test_the_command_opens_a_running_door_without_a_console(tmp_path):
         assert "No daemon answers" in edged("door", "open", "main").err
         with Node(load_config(edged.config)):
             assert "did you mean 'main'" in edged("door", "open", "mian").err
-            assert edged("door", "open", "main")[:2] == (0, "Door main was opened.\n")
+            opened = edged("door", "open", "main")  # The node in this process prints its event there too.
+            assert (opened.status, "Door main was opened." in opened.out) == (0, True)
             assert (edged.data / "doors.sock").stat().st_mode & 0o77 == 0
         assert edged("door", "open", "main").status == 1
     assert moves(tmp_path) == ["locked", "unlocked", "locked"]
