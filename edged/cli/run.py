@@ -1,5 +1,6 @@
 """`edged run`."""
 
+import gc
 import logging
 import os
 import signal
@@ -58,11 +59,14 @@ def run(
     if source and "://" in source:
         _hide_from_process_list(source)
 
+    gc.disable()  # What is imported stays for good, so searching it for garbage only delays the start.
     from edged.config.files import find_config
     from edged.runtime import Node
     from edged.runtime.daemon import Daemon
     from edged.storage.files import hand_over
 
+    gc.freeze()
+    gc.enable()
     path, trial = find_config(context.obj), source is not None
     daemon = Daemon(
         lambda: Node(_config(path, source), trial=trial), lambda old: Node(old.config, trial=trial)

@@ -27,6 +27,12 @@ def share_memory_among_threads() -> None:
         mallopt(_M_ARENA_MAX, 2)
 
 
+def return_free_memory() -> None:
+    """glibc keeps what loading the models and the gallery needed for a moment."""
+    if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        malloc_trim(0)
+
+
 class Daemon:
     def __init__(self, build: Callable[[], Node], rebuild: Callable[[Node], Node]) -> None:
         """`build` reads the config afresh; `rebuild` makes a node like one that has been closed."""
@@ -40,6 +46,7 @@ class Daemon:
             signal.signal(number, self._ask_to_stop)
         share_memory_among_threads()
         self.node = self._build()
+        return_free_memory()
         self.node.start()
         try:
             feed_watchdog(lambda: self.node.progress_s)
@@ -51,6 +58,7 @@ class Daemon:
                     self._reloading = False
                     self._reload()
                     gc.collect()  # An old node holds its models in cycles, which are seldom collected.
+                    return_free_memory()
             return 0
         finally:
             notify("STOPPING=1")

@@ -28,7 +28,8 @@ def converted(spec: ModelSpec, context: Context) -> Path | bytes:
     A file's name ends in its own hash, so one that a power cut damaged is made again.
     """
     source, folder = context.model(spec.file), context.state_dir / "models"
-    stem = "-".join([source.stem, f"v{VERSION}", *(sha256_of(path)[:8] for path in (source, *spec.fitted))])
+    hashes = spec.file.sha256, *map(sha256_of, spec.fitted)
+    stem = "-".join([source.stem, f"v{VERSION}", *(digest[:8] for digest in hashes)])
     with contextlib.suppress(OSError):
         for path in folder.glob(f"{stem}.*.onnx"):
             if path.stem.endswith(sha256_of(path)[:16]):
