@@ -41,6 +41,7 @@ class EmbeddingMatcher(Matcher[Any]):
 
     def __init__(self, network: Network, takes: ModelInput) -> None:
         self._network, self._takes = network, takes
+        self._memo_key = object()
 
     def crop(self, face: Face) -> Pixels:
         side = self._takes.input_size
@@ -60,13 +61,16 @@ class EmbeddingMatcher(Matcher[Any]):
     def template(self, face: Face, embedding: Floats) -> Template:
         return {"vector": unit(embedding)}
 
+    def _embedding(self, face: Face) -> Floats:
+        """A probe becomes a template when a later look is compared with it, or when it is learned."""
+        return face.once(self._memo_key, lambda: self.embed(self.crop(face)))
+
     def describe(self, face: Face) -> Template | None:
-        return self._checked(face, self.embed(self.crop(face)))
+        return self._checked(face, self._embedding(face))
 
     def enrol(self, face: Face) -> Template | None:
         """Averaged with the mirror image, which doubles the cost and so is not done for probes."""
-        crop = self.crop(face)
-        return self._checked(face, (self.embed(crop) + self.embed(crop[:, ::-1])) / 2)
+        return self._checked(face, (self._embedding(face) + self.embed(self.crop(face)[:, ::-1])) / 2)
 
     def _checked(self, face: Face, embedding: Floats) -> Template | None:
         return self.template(face, embedding) if np.isfinite(embedding).all() and embedding.any() else None
