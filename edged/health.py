@@ -113,6 +113,8 @@ class CameraHealth:
     """Time spent in the pipeline."""
     visits: int
     """Faces in view now."""
+    asleep: bool = False
+    """Nothing moves, so most of its video is not decoded."""
 
 
 @dataclass(frozen=True, slots=True)

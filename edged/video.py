@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 import av
 import cv2
@@ -18,13 +19,18 @@ _NOISE_SHIFTS = 64
 
 
 def write_h264(
-    path: Path, pictures: Iterable[Pixels], fps: int, options: dict[str, str], bits_per_pixel: float = 0
+    path: Path,
+    pictures: Iterable[Pixels],
+    fps: int,
+    options: dict[str, str],
+    bits_per_pixel: float = 0,
+    encoder: str = "h264",
 ) -> Path:
-    """`options` are x264's. With `bits_per_pixel` it aims at a bit rate, as a camera does."""
+    """`options` are the encoder's. With `bits_per_pixel` it aims at a bit rate, as a camera does."""
     first = next(pictures := iter(pictures))
     height, width = first.shape[:2]
     with path.open("wb") as file, av.open(file, "w") as container:
-        stream = container.add_stream("h264", fps, options, width=width, height=height)
+        stream = cast(av.VideoStream, container.add_stream(encoder, fps, options, width=width, height=height))
         if bits_per_pixel:
             stream.codec_context.bit_rate = round(bits_per_pixel * width * height * fps)
         for bgr in chain([first], pictures):
@@ -33,7 +39,7 @@ def write_h264(
     return path
 
 
-def _with_noise(pictures: Iterable[Pixels]) -> Iterator[Pixels]:
+def with_noise(pictures: Iterable[Pixels]) -> Iterator[Pixels]:
     first = next(pictures := iter(pictures))
     height, width = first.shape[:2]
     random = np.random.default_rng(0)
@@ -47,4 +53,4 @@ def _with_noise(pictures: Iterable[Pixels]) -> Iterator[Pixels]:
 def record(path: Path, pictures: Iterable[Pixels], fps: int) -> Path:
     """H.264 with fresh sensor noise in each frame, no B-frames, and a key frame every two seconds."""
     options = {"preset": "veryfast", "tune": "zerolatency", "g": str(2 * fps), "threads": "1"}
-    return write_h264(path, _with_noise(pictures), fps, options, BITS_PER_PIXEL)
+    return write_h264(path, with_noise(pictures), fps, options, BITS_PER_PIXEL)

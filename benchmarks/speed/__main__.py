@@ -3,7 +3,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.markdown import DOCS, regenerate
-from benchmarks.speed import commands, daemon, frames, live, photos, web
+from benchmarks.speed import commands, daemon, frames, live, photos, sleeping, web
 from edged.parallel import cores
 
 
@@ -23,6 +23,8 @@ regenerate(
         "machine": machine,
         "busy": frames.busy,
         "quiet": frames.quiet,
+        "asleep": sleeping.beside_ffmpeg,
+        "sixteen": sleeping.sixteen_cameras,
         "photo": photos.one_photo,
         "two-hundred": photos.two_hundred,
         "galleries": photos.galleries,

@@ -1,17 +1,21 @@
 """Real footage, as a 640x480 camera with sensor noise would send it."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from benchmarks import datasets as data
 from benchmarks.accuracy.videos import couple_photos, pictures
+from edged import samples
 from edged.api import Pixels, load_photo
 from edged.evaluation.player import video
 from edged.evaluation.samples import by_person, spread
-from edged.video import record
+from edged.video import record, with_noise, write_h264
 
 FPS = 12
 WEBCAM_FRAMES = 48
@@ -83,3 +87,71 @@ def without_faces() -> Iterator[Scene]:
     """As they are: 768x432, with their own noise."""
     for name in ("cars", "people-from-behind"):
         yield Scene(f"`{name}.mp4`", data.folder("EDGED_DATA") / "video" / f"{name}.mp4")
+
+
+HD_FPS, HD_KEY_FRAMES = 15, 30
+_CONSTANT = {"b": "4M", "maxrate": "4M", "bufsize": "4M"}
+ENCODINGS = {
+    "H.264, variable rate": ("libx264", {"preset": "veryfast", "crf": "28"}),
+    "H.265, variable rate": ("libx265", {"preset": "ultrafast", "crf": "28"}),
+    "H.264, constant rate": ("libx264", {"preset": "veryfast", **_CONSTANT}),
+    "H.265, constant rate": ("libx265", {"preset": "ultrafast", **_CONSTANT}),
+    "H.264, constant rate, a key frame each second": (
+        "libx264",
+        {"preset": "veryfast", **_CONSTANT, "g": "15"},
+    ),
+    "H.265, constant rate, a key frame each second": (
+        "libx265",
+        {"preset": "ultrafast", **_CONSTANT, "g": "15"},
+    ),
+}
+
+
+def full_hd(name: str, encoding: str, make: Callable[[], Iterable[Pixels]]) -> Path:
+    """1080p with sensor noise, and key frames at fixed times, as a camera sends them."""
+    path = data.CACHE / "scenes" / f"{name}-{re.sub(r'[^a-z0-9]+', '-', encoding.lower())}.mp4"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        codec, options = ENCODINGS[encoding]
+        options = {"tune": "zerolatency", "g": str(HD_KEY_FRAMES), "threads": "1", **options}
+        options |= {f"{codec[3:]}-params": "scenecut=0" + ":log-level=none:pools=none" * ("5" in codec)}
+        partial = path.with_stem(f"partial-{path.stem}")
+        write_h264(partial, with_noise(make()), HD_FPS, options, encoder=codec).replace(path)
+    return path
+
+
+@cache
+def full_hd_room() -> Pixels:
+    return cv2.resize(empty_room(), (1920, 1080), interpolation=cv2.INTER_CUBIC)
+
+
+def quiet_full_hd(encoding: str) -> Path:
+    return full_hd("quiet", encoding, lambda: [full_hd_room()] * 2 * HD_KEY_FRAMES)
+
+
+BRIEF_VISITORS = {36: "s5", 136: "s22"}
+"""By their first frame: one comes and goes between key frames, and one comes just when decoding stops."""
+BRIEF_FRAMES, PASSING_FRAMES = 180, 600
+
+
+def brief_visits(encoding: str) -> Path:
+    """Two faces, 70 px wide, each for one second. They do not move, so only two packets differ for each."""
+
+    def make() -> Iterator[Pixels]:
+        for number in range(BRIEF_FRAMES):
+            who = next((who for at, who in BRIEF_VISITORS.items() if 0 <= number - at < HD_FPS), None)
+            yield samples.frame(who, 2, (900, 400), 1, full_hd_room()) if who else full_hd_room()
+
+    return full_hd("brief", encoding, make)
+
+
+def passing(encoding: str) -> Path:
+    """Someone walks up during one tenth of it."""
+
+    def make() -> Iterator[Pixels]:
+        yield from [full_hd_room()] * 100
+        for near in np.linspace(0, 1, PASSING_FRAMES // 10):
+            yield samples.frame("s5", 2, (round(600 + 500 * near), 500), 1 + 1.5 * near, full_hd_room())
+        yield from [full_hd_room()] * (PASSING_FRAMES * 9 // 10 - 100)
+
+    return full_hd("passing", encoding, make)

@@ -32,6 +32,7 @@ from edged.api.stages import (
     Relay,
     Service,
     Sink,
+    Sleep,
     Source,
     VisitCosts,
 )
@@ -83,6 +84,7 @@ __all__ = [
     "ServiceOptions",
     "Sink",
     "SinkOptions",
+    "Sleep",
     "Source",
     "SourceOptions",
     "StageOptions",

@@ -129,6 +129,10 @@ class SourceOptions(StageOptions):
         ge=0,
         description="A live camera that repeats its picture for this long is reopened; 0 never.",
     )
+    sleep: bool = Field(
+        default=True,
+        description="Decode less of an RTSP camera while nothing moves. A door's camera never sleeps.",
+    )
     burst_s: float = Field(
         default=5,
         ge=0,

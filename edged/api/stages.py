@@ -20,7 +20,21 @@ class Source(Protocol):
 
         A live source raises `Unavailable` when it fails, and is then asked again. While it is connected but
         has to wait for a picture, it may give the reason in an attribute `waiting`, and is then not reopened.
+        A source that can put off decoding has a method `sleep_when(sleep: Sleep)`, which is called first.
         """
+
+
+class Sleep(Protocol):
+    """Tells a source when it may hold packets back. Times are those of its frames."""
+
+    def allowed(self, now_s: float) -> bool:
+        """Whether nothing has moved lately, and nobody is in view or watching."""
+
+    def moved(self, frame: Frame) -> bool:
+        """Whether the scene has changed, which ends sleep. Ask this of every frame that is decoded."""
+
+    def held(self) -> None:
+        """A packet came that gave no frame, because of sleep. So the camera has not stalled."""
 
 
 class Detector(ABC):

@@ -101,7 +101,7 @@ def bench(
     from tempfile import TemporaryDirectory
 
     from edged.config import load_config
-    from edged.evaluation.capacity import HEADROOM, cost, look_cost, scenes, with_gallery
+    from edged.evaluation.capacity import HEADROOM, cost, look_cost, scenes, sleeping_cost, with_gallery
     from edged.evaluation.player import Player
     from edged.parallel import cores
     from edged.text import printable
@@ -121,6 +121,12 @@ def bench(
                 f"Cameras like this: {found.cameras(fps, cores())}.",
                 flush=True,
             )
+            if asleep := sleeping_cost(player, path):
+                print(
+                    f"    Over RTSP, sleeping while it is quiet: {asleep.whole}, of which decoding "
+                    f"{asleep.decoding}. Such cameras: {asleep.cameras(fps, cores())}.",
+                    flush=True,
+                )
     print(f"The counts leave {1 - HEADROOM:.0%} of the cores free. Plan with the busiest scene.")
 
 

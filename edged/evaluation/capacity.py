@@ -12,7 +12,8 @@ import cv2
 
 from edged import samples
 from edged.api import Pixels
-from edged.evaluation.player import Player, video
+from edged.evaluation.player import Player, camera_options, video
+from edged.tracking.stillness import Stillness
 from edged.video import record
 
 HEADROOM = 0.7
@@ -72,10 +73,10 @@ def visitors(size: tuple[int, int], fps: int) -> Iterator[Pixels]:
 
 def scenes(folder: Path, size: tuple[int, int], fps: int) -> Iterator[tuple[str, Path]]:
     yield (
-        "Nothing moves",
+        "Quiet, nothing moves",
         record(folder / "still.mp4", [cv2.resize(samples.blank(), size)] * STILL_S * fps, fps),
     )
-    yield "One visitor after another", record(folder / "busy.mp4", visitors(size, fps), fps)
+    yield "Busy, one visitor after another", record(folder / "busy.mp4", visitors(size, fps), fps)
 
 
 def with_gallery(player: Player, people: int) -> Player:
@@ -89,6 +90,24 @@ def cost(player: Player, path: Path, repeats: int = 3) -> Cost:
     return Cost(
         timed(lambda: deque(video(path), 0), frames, repeats),
         timed(lambda: player.play(video(path), keep=False), frames, repeats),
+    )
+
+
+def sleeping_cost(player: Player, path: Path, repeats: int = 3) -> Cost | None:
+    """As a live camera that may sleep. None if it would sleep for less than a tenth of the time."""
+
+    def play() -> int:
+        stillness, pipeline = Stillness(camera_options()), player.pipeline()
+        for frame in video(path, stillness):
+            stillness.faces_in_view = bool(pipeline.step(frame).faces)
+        return stillness.packets_held
+
+    frames = sum(1 for _ in video(path))
+    if play() < frames / 10:
+        return None
+    return Cost(
+        timed(lambda: deque(video(path, Stillness(camera_options())), 0), frames, repeats, lambda: None),
+        timed(play, frames, repeats, lambda: None),
     )
 
 

@@ -5,17 +5,24 @@ from contextlib import closing, nullcontext
 from itertools import cycle
 from pathlib import Path
 
-from edged.api import Event, Frame, FrameResult, Pixels
+from edged.api import Event, Frame, FrameResult, Pixels, Sleep, SourceOptions
 from edged.config import Config, parse_config
 from edged.recognition import Recogniser
 from edged.visits.pipeline import CameraPipeline
 
 
-def video(path: Path) -> Iterator[Frame]:
-    """As the daemon's own source decodes it."""
+def video(path: Path, sleep: Sleep | None = None) -> Iterator[Frame]:
+    """As the daemon's own source decodes it. With `sleep`, as it would if the video were live."""
     config = parse_config({"camera": {"clip": {"url": str(path)}}}, Path.cwd())
-    with closing(config.camera["clip"].build(config.context()).frames()) as frames:
+    source = config.camera["clip"].build(config.context())
+    if sleep and (sleep_when := getattr(source, "sleep_when", None)):
+        sleep_when(sleep)
+    with closing(source.frames()) as frames:
         yield from frames
+
+
+def camera_options(**camera: object) -> SourceOptions:
+    return parse_config({"camera": {"clip": {"url": "clip.mp4", **camera}}}, Path.cwd()).camera["clip"]
 
 
 def clip(pictures: Iterable[Pixels], fps: float = 10) -> Iterator[Frame]:
@@ -46,11 +53,10 @@ class Player:
         return self
 
     def pipeline(self, **camera: object) -> CameraPipeline:
-        source = parse_config({"camera": {"clip": {"url": "clip.mp4", **camera}}}, Path.cwd()).camera["clip"]
         return CameraPipeline(
             node="node",
             camera="clip",
-            source=source,
+            source=camera_options(**camera),
             visits=self.config.visit,
             recogniser=self.recogniser,
             index=lambda: nullcontext(self.index),

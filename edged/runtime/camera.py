@@ -82,7 +82,9 @@ class Camera:
     def health(self) -> CameraHealth:
         feed, step = self.feed, self.newest
         in_view = len(step.faces) if step and self._tracks else 0
-        return CameraHealth(bool(feed.online), feed.frames, feed.skipped, feed.outages, self._busy_s, in_view)
+        return CameraHealth(
+            bool(feed.online), feed.frames, feed.skipped, feed.outages, self._busy_s, in_view, feed.asleep
+        )
 
     def _wanted(self) -> bool:
         return threading.current_thread() is self._thread
@@ -106,6 +108,7 @@ class Camera:
                 taken_s = now
             elif pipeline and not self._tracks:
                 self._publish(pipeline.wait(now))
+            self.feed.stillness.faces_in_view = bool(self.newest and self.newest.faces)
             self.progress_s = time.monotonic()
         if self._wanted():
             self._end_visits()

@@ -13,12 +13,18 @@ import numpy as np
 
 from edged.api import Frame, Pixels, Source, SourceOptions, Unavailable, UserError, without_secrets
 from edged.health import SHOWN_S, Faults
+from edged.tracking.motion import CHECK_EVERY_S
+from edged.tracking.stillness import Stillness
 
 _SAMPLES_ACROSS = 160
 _CODEC_RIPPLE = 24
 _REMEMBERED = 1024
 _LONGEST_PAUSE_S = 5
 _MOST_STUCK_READERS = 3
+_WATCHED_S = 10
+"""A camera stays awake this long after someone asked for its picture."""
+_CATCH_UP_S = 2.5
+"""The longest that a camera which has woken waits for its pipeline. Meanwhile its video queues."""
 _LOSS_WINDOW_S, HEAVY_LOSS = 20, 0.25
 LOSS_FIX = 'check its cable or Wi-Fi, lower its bit rate and, for RTSP, use transport = "tcp"'
 LOSSY = f"data is lost in a quarter or more of its pictures, so people will be missed; {LOSS_FIX}"
@@ -61,11 +67,15 @@ class LossMeter:
 
     def is_heavy(self, frame: Frame) -> bool:
         """With this frame added. Over less than half the window, one lost packet would look heavy."""
-        self._recent.append((frame.monotonic_s, frame.damaged))
-        self._damaged += frame.damaged
-        while (span_s := frame.monotonic_s - self._recent[0][0]) > _LOSS_WINDOW_S:
-            self._damaged -= self._recent.popleft()[1]
+        self.add(frame.monotonic_s, frame.damaged)
+        span_s = frame.monotonic_s - self._recent[0][0]
         return span_s >= _LOSS_WINDOW_S / 2 and self._damaged >= HEAVY_LOSS * len(self._recent)
+
+    def add(self, now_s: float, damaged: bool) -> None:
+        self._recent.append((now_s, damaged))
+        self._damaged += damaged
+        while now_s - self._recent[0][0] > _LOSS_WINDOW_S:
+            self._damaged -= self._recent.popleft()[1]
 
 
 class Feed(ABC):
@@ -75,6 +85,8 @@ class Feed(ABC):
         """None until the first attempt to open it has an outcome."""
         self.ended = self.failed = False
         self.frames = self.skipped = self.outages = 0
+        self.asleep = False
+        self.stillness = Stillness(options)
 
     @abstractmethod
     def start(self) -> None: ...
@@ -85,6 +97,9 @@ class Feed(ABC):
 
     def check(self) -> None:  # noqa: B027 - only a live camera has deadlines
         """Enforce deadlines. Called a few times a second."""
+
+    def watched(self) -> None:  # noqa: B027 - only a live camera sleeps
+        """Someone is looking at its pictures."""
 
     def close(self) -> None:
         self.ended, self.online = True, False
@@ -118,9 +133,11 @@ class Recording(Feed):
 
 
 class Live(Feed):
-    """A reader thread keeps the newest frame, and reopens the source for ever."""
+    """A reader thread keeps the newest frame, and reopens the source for ever. It is the source's `Sleep`."""
 
-    def __init__(self, name: str, options: SourceOptions, source: Source, faults: Faults) -> None:
+    def __init__(
+        self, name: str, options: SourceOptions, source: Source, faults: Faults, may_sleep: bool = True
+    ) -> None:
         super().__init__(name, options, source, faults)
         self._changed = threading.Condition()
         self._newest: Frame | None = None
@@ -130,6 +147,25 @@ class Live(Feed):
         self._heard_s = time.monotonic()
         self._frozen, self._loss = FrozenFrameDetector(), LossMeter()
         self._loss_part = f"stream {name}"
+        self._watched_s = self._slept_s = self._taken_s = -math.inf
+        if may_sleep and options.sleep and (sleep_when := getattr(source, "sleep_when", None)):
+            sleep_when(self)
+
+    def allowed(self, now_s: float) -> bool:
+        return now_s - self._watched_s >= _WATCHED_S and self.stillness.allowed(now_s)
+
+    def moved(self, frame: Frame) -> bool:
+        return self.stillness.moved(frame)
+
+    def held(self) -> None:
+        if not self._wanted():
+            return
+        self._heard_s = self._slept_s = time.monotonic()
+        self._loss.add(self._heard_s, damaged=False)
+        self.asleep = bool(self.online)
+
+    def watched(self) -> None:
+        self._watched_s = time.monotonic()
 
     def start(self) -> None:
         self.online = self.online if self._options.continuous else True
@@ -143,7 +179,8 @@ class Live(Feed):
             if self._waiting is None and not self.ended:
                 self._changed.wait(wait_s)
             frame, self._waiting = self._waiting, None
-            if not self._options.continuous:
+            if frame is not None:
+                self._taken_s = frame.monotonic_s
                 self._changed.notify_all()
             return frame
 
@@ -151,7 +188,17 @@ class Live(Feed):
         """The next frame to arrive, without taking it from the pipeline."""
         with self._changed:
             old = self._newest
-            came = self._changed.wait_for(lambda: self._newest not in (old, None) or self.ended, wait_s)
+            since_s = time.monotonic() if self.asleep else -math.inf  # What it has held back is old.
+            self.watched()
+
+            def arrived() -> bool:
+                return (
+                    self._newest is not None
+                    and self._newest is not old
+                    and self._newest.monotonic_s >= since_s
+                )
+
+            came = self._changed.wait_for(lambda: arrived() or self.ended, wait_s)
             return self._newest if came and not self.ended else None
 
     def check(self) -> None:
@@ -228,9 +275,15 @@ class Live(Feed):
         with self._changed:
             if not self._options.continuous:  # Each of these pictures is a visit, so none gives way.
                 self._changed.wait_for(lambda: self._waiting is None or self.ended)
+            left_s = self._slept_s + min(_CATCH_UP_S, self._options.timeout_s / 2) - time.monotonic()
+            if left_s <= 0:
+                self.skipped += self._waiting is not None
+            elif self._waiting and self._waiting.monotonic_s - self._taken_s >= CHECK_EVERY_S:
+                # What was held back comes in a rush. The pipeline gets as much of it as it looks at live.
+                self._changed.wait_for(lambda: self._waiting is None or self.ended, left_s)
             if self.ended:
                 return
-            self.skipped += self._waiting is not None
+            self.asleep = self.asleep and self.allowed(frame.monotonic_s)
             frame.index, self.frames = self.frames, self.frames + 1  # The count runs on through outages.
             self._newest = self._waiting = frame
             returned, self.online = not self.online, True
@@ -243,4 +296,5 @@ class Live(Feed):
         with self._changed:
             self.outages += bool(self.online)
             self.online, self._newest, self._waiting = False, None, None
+            self.asleep = False
             self._changed.notify_all()

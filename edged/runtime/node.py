@@ -137,6 +137,8 @@ class Node:
         return time.monotonic() - max(since_s, outbox.moved_s) > _BROKER_PATIENCE_S
 
     def newest(self, camera: str) -> FrameResult | None:
+        """For someone who is watching, so it keeps the camera awake."""
+        self._cameras[camera].feed.watched()
         return self._cameras[camera].newest
 
     @property
@@ -201,7 +203,9 @@ class Node:
         return Camera(
             name,
             options,
-            (Live if options.live else Recording)(name, options, source, self.faults),
+            Live(name, options, source, self.faults, may_sleep=not at_a_door)
+            if options.live
+            else Recording(name, options, source, self.faults),
             build=build,
             bus=self.bus,
             faults=self.faults,

@@ -13,6 +13,7 @@ from edged.services.context import NodeContext
 _PER_CAMERA = (
     (False, "camera_online", "online", "Whether pictures are arriving."),
     (False, "camera_faces", "visits", "Faces in view."),
+    (False, "camera_asleep", "asleep", "Whether it is quiet, and most of its video is not decoded."),
     (True, "frames", "frames", "Frames read."),
     (True, "frames_skipped", "skipped", "Frames that gave way to a newer one."),
     (True, "camera_outages", "reconnects", "Times that the camera went offline."),

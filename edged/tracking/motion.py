@@ -80,6 +80,14 @@ class MotionGate:
                 return regions, size_px
         return [], 0
 
+    def moved(self, frame: Frame) -> bool:
+        """Whether anything worth a scan has changed since this last said so. It replaces `regions`."""
+        tier, cells = self._tiers[0], self._cells(frame.luma)
+        tier.scanned_s = frame.monotonic_s
+        if moved := bool(self._changed(tier, cells, frame, (), self._min_face_px)):
+            tier.reference = cells
+        return moved
+
     def _cells(self, luma: Pixels) -> Pixels:
         """Mean brightness of small squares, from a sample of their pixels: enough to average noise away."""
         stride = self._cell_px // 2

@@ -29,4 +29,5 @@ def test_bench_says_how_many_cameras_and_stores_no_gallery(tmp_path, faces):
     site = NodeFolder(tmp_path, faces)
     ran = site("bench", "--width", 320, "--height", 240, "--fps", 2, "--people", 12)
     assert len(re.findall(r"Cameras like this: \d+\.", ran.out)) == 2
+    assert re.search(r"Quiet, .*\n +Over RTSP, sleeping .* Such cameras: \d+\.\n +Busy, ", ran.out)
     assert not list(site.data.glob("gallery*"))

@@ -111,3 +111,12 @@ class Decoder:
     def pictures(self, container: InputContainer) -> Iterator[av.VideoFrame | None]:
         for packet in container.demux(self.stream):
             yield from self.decode(packet)
+
+    def restart(self) -> Sequence[av.VideoFrame]:
+        """Forget earlier pictures, so that any key frame may come next. Returns those not yet handed out."""
+        try:
+            return self.codec.decode(None)
+        except (av.InvalidDataError, av.EOFError):
+            return []
+        finally:
+            self.codec.flush_buffers()

@@ -6,15 +6,17 @@ import socket
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, suppress
+from itertools import repeat
 from urllib.parse import urlsplit
 
 import av
 from av.container import InputContainer
 
-from edged.api import Frame, Unavailable
+from edged.api import Frame, Sleep, Unavailable
 from edged_plugins.sources._decoding import Converter, Decoder, open_video
 from edged_plugins.sources._login import LoginAttempts
 from edged_plugins.sources._options import TOO_MANY_PIXELS, NetworkCameraOptions
+from edged_plugins.sources._sleeping import SleepingDecoder
 
 _KEY_FRAME_WAIT_S = 120
 """Cameras with a "smart" codec send a key frame only every minute or so while nothing moves."""
@@ -37,6 +39,10 @@ class Stream:
         self._options, self._settings, self._clock = options, settings, clock
         self._attempts = LoginAttempts(clock)
         self.waiting: str | None = None
+        self._sleep: Sleep | None = None
+
+    def sleep_when(self, sleep: Sleep) -> None:
+        self._sleep = sleep
 
     def frames(self) -> Generator[Frame, None, None]:
         """FFmpeg's errors quote the URL, so only their reasons are passed on."""
@@ -74,20 +80,23 @@ class Stream:
         # These arrive in bursts, so their pictures keep to their own times.
         paced = container.format.name == "hls" or bool(container.duration)
         decoder, converter, index, previous_s = Decoder(container), Converter(), 0, None
+        sleeper = SleepingDecoder(decoder, self._sleep) if self._sleep and not paced else None
         asked_s = caught_up_s = due_s = shown_s = clock()
         key_s, lost_s = math.inf, -math.inf  # the first key frame since the last picture, and the last loss
         for packet in container.demux(decoder.stream):
             now = clock()
             if now - asked_s >= patience_s:  # On a timeout, FFmpeg first hands over a packet that it held.
                 raise Unavailable(f"no answer for {patience_s:g} s")
-            if paced or now - asked_s > _HAD_TO_WAIT_S:
+            if (waited := now - asked_s > _HAD_TO_WAIT_S) or paced:
                 caught_up_s = now
             elif now - caught_up_s > patience_s:
                 raise Unavailable("it sends more than this node can decode; use its substream")
             if packet.is_keyframe:
                 key_s = min(key_s, now)
             self.waiting = WAITING if key_s > now else None
-            for picture in decoder.decode(packet):
+            for picture, arrived_s in (
+                sleeper.decode(packet, now, waited) if sleeper else zip(decoder.decode(packet), repeat(None))
+            ):
                 if picture is None or picture.is_corrupt or packet.is_corrupt:
                     lost_s = now
                 elif picture.key_frame:
@@ -98,10 +107,14 @@ class Stream:
                     gap_s = 0 if previous_s is None else min(max(picture.time - previous_s, 0), 1)
                     due_s, previous_s = max(due_s + gap_s, clock() - 1), picture.time
                     time.sleep(max(0, due_s - clock()))
-                frame = converter.frame(picture, clock(), index, decoder.pixel_aspect)
+                frame = converter.frame(picture, arrived_s or clock(), index, decoder.pixel_aspect)
                 frame.damaged, self.waiting = now - lost_s < _SMEAR_S, None
                 yield frame
                 index, shown_s, key_s = index + 1, clock(), math.inf
+            if sleeper and sleeper.slept:
+                self.waiting, key_s, shown_s = None, math.inf, clock()
+                if sleeper.woke:  # That takes a while, which is no sign of too much video.
+                    caught_up_s = shown_s
             if (asked_s := clock()) - key_s > patience_s:
                 raise Unavailable(f"its pictures are damaged, or {TOO_MANY_PIXELS}")
             if asked_s - shown_s > max(patience_s, _KEY_FRAME_WAIT_S):

@@ -8,7 +8,17 @@ from urllib.parse import unquote
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from edged.api import Context, Frame, Source, SourceOptions, Unavailable, UserError, beside_config, load_photo
+from edged.api import (
+    Context,
+    Frame,
+    Sleep,
+    Source,
+    SourceOptions,
+    Unavailable,
+    UserError,
+    beside_config,
+    load_photo,
+)
 from edged_plugins.sources.usb import UsbOptions
 
 log = logging.getLogger(__name__)
@@ -19,18 +29,25 @@ _CLUTTER = {".db", ".ini", ".txt", ".md", ".json", ".csv", ".xml", ".toml", ".lo
 class Video:
     def __init__(self, path: Path, fps: float) -> None:
         self._path, self._fps = path, fps
+        self._sleep: Sleep | None = None
+
+    def sleep_when(self, sleep: Sleep) -> None:
+        """For timing what a camera would cost. The daemon plays every frame of a recording."""
+        self._sleep = sleep
 
     def frames(self) -> Generator[Frame, None, None]:
         import av
 
         from edged_plugins.sources._decoding import Converter, Decoder, open_video
+        from edged_plugins.sources._sleeping import SleepingDecoder
 
         converter, index, damaged = Converter(), 0, 0
         now_s = quarter_turns = 0.0
         try:
             with open_video(f"file:{self._path}", {"protocol_whitelist": "file"}) as container:
                 decoder, previous_s = Decoder(container), None
-                for picture in decoder.pictures(container):
+                reader = SleepingDecoder(decoder, self._sleep) if self._sleep else decoder
+                for picture in reader.pictures(container):
                     if picture is None:
                         damaged += 1
                         continue
