@@ -67,10 +67,10 @@ class _StillFace:
         side = self.box.side
         return math.dist(box.centre, self.box.centre) < 0.25 * side and 0.75 < box.side / side < 1.33
 
-    def shown(self, bgr: Pixels, partly: bool = False) -> bool:
+    def shown(self, luma: Pixels, partly: bool = False) -> bool:
         """Allows for a camera that shakes by one of the patch's pixels."""
         margin = SEARCH_PX - 1
-        window = surroundings(bgr, self.box)[margin:-margin, margin:-margin]
+        window = surroundings(luma, self.box)[margin:-margin, margin:-margin]
         _, correlation, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(window, self.patch, cv2.TM_CCOEFF_NORMED))
         if correlation >= SAME_WHOLE or not partly:
             return correlation >= SAME_WHOLE
@@ -134,10 +134,10 @@ class Portraits:
         if tracked and owner and owner.visit == face.owner.visit and track.tracklet == face.tracklet:
             face.owner, detected, in_place = owner, track.detected_s == now, face.is_at(track.box)
             steady = in_place and track.correlation >= STEADY_CORRELATION
-            if steady and (not detected or face.shown(frame.bgr)):
+            if steady and (not detected or face.shown(frame.luma)):
                 face.seen_s = now
                 return True
-            if (detected or not in_place) and not face.shown(frame.bgr, partly=True):
+            if (detected or not in_place) and not face.shown(frame.luma, partly=True):
                 self._moved(face)
                 return False
         if face.still_s >= LEAST_STILL_S:
@@ -154,7 +154,7 @@ class Portraits:
     def _examine(self, track: Track, frame: Frame, owner: Owner | None) -> None:
         now, visit = frame.monotonic_s, owner and owner.visit
         here = (face for face in self._known if face.owner.visit != visit and face.is_at(track.box))
-        if portrait := next((face for face in here if face.shown(frame.bgr, partly=True)), None):
+        if portrait := next((face for face in here if face.shown(frame.luma, partly=True)), None):
             self._known.remove(portrait)
             self._known.append(portrait)
             portrait.seen_s, self.shown[track] = now, portrait

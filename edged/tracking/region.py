@@ -38,5 +38,6 @@ class RegionOfInterest:
 
     def counts(self, box: Box, picture: Pixels) -> bool:
         """Whether the centre of a face is somewhere that is watched."""
-        x, y = np.clip(np.divide(box.centre, picture.shape[1::-1]), 0, 1) * (_MASK_SIDE - 1)
+        shares = (at / side for at, side in zip(box.centre, picture.shape[1::-1], strict=True))
+        x, y = (min(max(share, 0), 1) * (_MASK_SIDE - 1) for share in shares)
         return bool(self.mask[int(y), int(x)])

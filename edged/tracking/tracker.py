@@ -33,13 +33,16 @@ REST_AFTER_S, REST_FIT = 5.0, 0.9
 REST_S = 30.0
 
 
-def surroundings(bgr: Pixels, box: Box) -> Floats:
+def surroundings(luma: Pixels, box: Box) -> Floats:
     """The box at `PATCH_PX` pixels with `SEARCH_PX` around it, without the shading that all faces share."""
     side = 2 * (PATCH_PX + 2 * SEARCH_PX)
     scale = 2 * PATCH_PX / box.side
-    matrix = centred(box.centre, scale, side)
-    window = cv2.warpAffine(bgr, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)
-    grey = cv2.pyrDown(cv2.cvtColor(window, cv2.COLOR_BGR2GRAY)).astype(np.float32)
+    # OpenCV would copy the whole of a plane that is turned, or is one channel of a picture.
+    (x, y), reach = box.centre, side / scale + 4
+    near = Box.around(min(max(x, 0), luma.shape[1]), min(max(y, 0), luma.shape[0]), reach, reach).within(luma)
+    matrix = centred((x - near.x, y - near.y), scale, side)
+    window = cv2.warpAffine(near.cut(luma), matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)
+    grey = cv2.pyrDown(window).astype(np.float32)
     return np.asarray(grey - cv2.blur(grey, (7, 7)))
 
 
@@ -80,8 +83,9 @@ class Track:
     """The id of the `Body` that it is on."""
 
     @classmethod
-    def of(cls, face: Face, now: float) -> "Track":
-        return cls(face, face.box, patch_of(surroundings(face.bgr, face.box)), now, now, now)
+    def of(cls, face: Face, frame: Frame) -> "Track":
+        now = frame.monotonic_s
+        return cls(face, face.box, patch_of(surroundings(frame.luma, face.box)), now, now, now)
 
 
 def _covers(one: Box, other: Box) -> bool:
@@ -130,7 +134,8 @@ class Tracker:
 
     def resume(self, lost: Track, found: Track) -> None:
         """Let a track that was dropped take the place of a newer one."""
-        self._attach(lost, found.face, found.detected_s, jumped=True)
+        lost.tracklet += 1
+        lost.face, lost.patch, lost.detected_s = found.face, found.patch, found.detected_s
         lost.box, lost.seen_s, lost.moved_s, lost.resting = found.box, found.seen_s, found.moved_s, False
         self.tracks[self.tracks.index(found)] = lost
 
@@ -140,11 +145,11 @@ class Tracker:
     def _free(self, box: Box, frame: Frame) -> bool:
         """Whether the box is in view, and no face that was already seen in this frame covers it."""
         seen = (track.box for track in self.tracks if track.seen_s == frame.monotonic_s)
-        return self._region.counts(box, frame.bgr) and not any(_covers(box, other) for other in seen)
+        return self._region.counts(box, frame.luma) and not any(_covers(box, other) for other in seen)
 
     def _follow(self, track: Track, frame: Frame, needs_face: bool, may_rest: bool) -> None:
-        now, bgr = frame.monotonic_s, frame.bgr
-        correlation, box = locate(track.patch, surroundings(bgr, track.box), track.box)
+        now, luma = frame.monotonic_s, frame.luma
+        correlation, box = locate(track.patch, surroundings(luma, track.box), track.box)
         since_s = now - track.detected_s
         jumped = (
             track.missed
@@ -161,9 +166,10 @@ class Tracker:
         if needs_face or jumped or correlation < STEADY_CORRELATION or since_s >= DETECT_EVERY_S:
             guess = box if correlation >= HOLD_CORRELATION else track.box
             (x, y), (old_x, old_y) = guess.centre, track.face.box.centre
-            face = self._detector.follow(bgr, track.face.placed(bgr, round(x - old_x), round(y - old_y)))
+            expected = track.face.placed(frame.bgr, round(x - old_x), round(y - old_y))
+            face = self._detector.follow(frame.bgr, expected)
             if face and self._free(face.box, frame):
-                self._attach(track, face, now, jumped or guess.overlap(face.box) <= 0.4)
+                self._attach(track, face, frame, jumped or guess.overlap(face.box) <= 0.4)
                 return
         if (
             correlation >= HOLD_CORRELATION
@@ -174,11 +180,12 @@ class Tracker:
             track.tracklet += jumped
             track.box, track.seen_s = box, now
             if correlation < STEADY_CORRELATION:  # Renewing it more often only lets it drift.
-                track.patch = patch_of(surroundings(bgr, box))
+                track.patch = patch_of(surroundings(luma, box))
 
-    def _attach(self, track: Track, face: Face, now: float, jumped: bool) -> None:
+    def _attach(self, track: Track, face: Face, frame: Frame, jumped: bool) -> None:
+        now = frame.monotonic_s
         track.tracklet += jumped
-        track.patch = patch_of(surroundings(face.bgr, face.box))
+        track.patch = patch_of(surroundings(frame.luma, face.box))
         track.face, track.box, track.detected_s, track.seen_s = face, face.box, now, now
 
     def _scan(self, frame: Frame) -> None:
@@ -193,14 +200,15 @@ class Tracker:
                     self._confirmed(track, now) and _covers(face.box, track.box) for track in self.tracks
                 )
                 if self._region.admits(face) and not known:
-                    self._admit(face, now)
+                    self._admit(face, frame)
 
     def _confirmed(self, track: Track, now: float) -> bool:
         """Seen in this frame, and not merely held by correlation after the detector lost it."""
         return track.seen_s == now and (track.resting or now - track.detected_s < DETECT_EVERY_S)
 
-    def _admit(self, face: Face, now: float) -> None:
+    def _admit(self, face: Face, frame: Frame) -> None:
         """Give a scanned face to the lost track nearest to it, or else to a new one."""
+        now = frame.monotonic_s
 
         def distance(track: Track) -> float:
             small, large = sorted([track.box.side, face.box.side])
@@ -215,8 +223,8 @@ class Tracker:
             (track for track in self.tracks if not self._confirmed(track, now)), key=distance, default=None
         )
         if nearest and distance(nearest) < 1:
-            self._attach(nearest, face, now, jumped=True)
+            self._attach(nearest, face, frame, jumped=True)
             return
-        self.tracks.append(Track.of(face, now))
+        self.tracks.append(Track.of(face, frame))
         if len(self.tracks) > self._most_tracks:
             self.tracks.remove(min(self.tracks, key=lambda track: (not track.resting, track.box.area)))

@@ -96,7 +96,7 @@ class CameraPipeline:
         self._frame_index, faces, earlier = frame.index, [], dict(self._visits)
         for found in filter(self._region.admits, self._detector.survey(frame.bgr)):
             face = self._detector.refine(found)
-            track = self._continued(face, earlier) or Track.of(face, now)
+            track = self._continued(face, earlier) or Track.of(face, frame)
             track.face, track.box, track.seen_s = face, face.box, now
             if not earlier.pop(track, None):
                 self._begin(track, clear_looks=1, single_picture=True)
