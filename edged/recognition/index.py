@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from edged.api import Floats, Identity, Matcher, Template
 
-BLOCK_PHOTOS = 512
-"""A change to the gallery rebuilds only the blocks that it touches."""
+BLOCK_PHOTOS = 1024
+"""A change to the gallery rebuilds only the blocks that it touches, but each costs every look a call."""
 CACHED_TEMPLATES = 512
 LARGEST_SCORE = 300
 """Ten to this power is still a float."""

@@ -48,8 +48,10 @@ class Limit(NamedTuple):
     """How the usual rises above `close_cosine`: close photos of one person agree in everything."""
 
     def cost(self, found: Floats, cosine: Floats) -> Floats:
-        usual = self.usual + self.slope * np.maximum(cosine - self.close_cosine, 0)
-        return np.asarray(self.penalty * np.maximum(found - usual, 0))
+        excess = found - self.usual
+        if self.slope:
+            excess -= self.slope * np.maximum(cosine - self.close_cosine, 0)
+        return np.asarray(self.penalty * np.maximum(excess, 0))
 
 
 EMBEDDING, TEXTURE, BOTH = Limit(0.024, 4.0, 0.43, 0.43), Limit(0.45, 0.6), Limit(0.06, 2.2, 0.6, 0.8)
@@ -117,7 +119,8 @@ class Sface(EmbeddingMatcher):
         return Stack(vector, _faults(face, embedding), _shading(face), texture)._asdict()
 
     def index(self, templates: Sequence[Template]) -> Stack:
-        return Stack(*(np.array([each[part] for each in templates], np.float32) for part in Stack._fields))
+        stack = Stack(*(np.array([each[part] for each in templates], np.float32) for part in Stack._fields))
+        return stack._replace(faults=np.asfortranarray(stack.faults))  # NumPy sums short rows slowly.
 
     def score(self, probe: Template, index: Stack) -> Floats:
         shared_faults = np.minimum(index.faults, probe["faults"]).sum(axis=1)
@@ -127,7 +130,9 @@ class Sface(EmbeddingMatcher):
         shared_light = SHADING_PENALTY * np.maximum(shading - USUAL_SHADING, 0)
         cosine = index.vector @ probe["vector"]
         penalty = shared_faults + shared_light + self._shared_defect(probe, index, cosine)
-        return np.asarray(cosine - penalty * np.interp(cosine, SAME_PICTURE, (1, 0)))
+        if cosine.max() > SAME_PICTURE[0]:
+            penalty *= np.interp(cosine, SAME_PICTURE, (1, 0))
+        return np.asarray(cosine - penalty)
 
     def _shared_defect(self, probe: Template, index: Stack, cosine: Floats) -> Floats:
         """The strongest of three signs.
@@ -138,12 +143,11 @@ class Sface(EmbeddingMatcher):
         texture = np.maximum(index.texture @ probe["texture"], index.texture @ probe["texture"][MIRRORED])
         embedding = index.vector @ (self._defect_directions @ probe["vector"])
         both = np.maximum(texture, LEAST_TEXTURE) * np.maximum(embedding - BY_IDENTITY_IN_BOTH * cosine, 0)
-        costs = (
+        either = np.maximum(
             EMBEDDING.cost(embedding - BY_IDENTITY * cosine, cosine),
             np.minimum(TEXTURE.cost(texture, cosine), MOST_FOR_TEXTURE),
-            BOTH.cost(np.sqrt(both), cosine),
         )
-        return np.asarray(np.max(costs, axis=0))
+        return np.asarray(np.maximum(either, BOTH.cost(np.sqrt(both), cosine)))
 
     def doubts(self, probe: Template) -> bool:
         return bool(Conditions(*probe["faults"]).length > (ENOUGH.length - LEAST_LENGTH) * PENALTY.length)
