@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from edged.api import Event, Pixels, UserError, load_photo
+from edged.api import Event, Identity, Pixels, UserError, load_photo
 from edged.calibration.tightening import read_tightening
 from edged.config import Config, load_config, parse_config
 from edged.enrolment.enroller import Enroller, Enrolment, EnrolmentRequest
@@ -39,6 +39,9 @@ def _bgr(array: Pixels) -> Pixels:
 def _given(picture: Picture) -> Path | bytes | Pixels:
     if isinstance(picture, str | os.PathLike):
         return Path(picture)
+    if not isinstance(picture, bytes | np.ndarray):
+        hint = "; give several as *pictures" * isinstance(picture, list | tuple)
+        raise UserError(f"a picture is a path, bytes or a uint8 array, not {type(picture).__name__}{hint}")
     return picture if isinstance(picture, bytes) else _bgr(picture)
 
 
@@ -81,9 +84,9 @@ class Engine:
         self,
         name: str,
         *pictures: Picture,
-        external_id: str | None = None,
+        external_id: str | int | None = None,
         groups: Collection[str] | None = None,
-        consent: str | None = None,
+        consent: str | bool | None = None,
         face: int | None = None,
         force: bool = False,
     ) -> Enrolment:
@@ -94,6 +97,9 @@ class Engine:
             InputImage(str(picture) if isinstance(picture, Path) else f"picture {number}", picture)
             for number, picture in enumerate(map(_given, pictures), 1)
         ]
+        if isinstance(consent, bool):
+            consent = "yes" if consent else "no"
+        external_id = None if external_id is None else str(external_id)
         given = {"groups": [groups] if isinstance(groups, str) else groups, "consent": consent}
         details = {key: value for key, value in given.items() if value is not None}
         return next(
@@ -108,9 +114,9 @@ class Engine:
             raise UserError("this engine was opened with create=False, and there is no gallery to enrol in")
         return Enroller(self.gallery_index).enrol_all(requests, force, face)
 
-    def remove(self, person_id: str) -> None:
-        """Erase a person from every file."""
-        self.gallery.remove(person_id)
+    def remove(self, person: Person | Identity | str) -> None:
+        """Erase a person from every file. Text is their id, name or external id."""
+        self.gallery.remove(self.gallery.find(person).id if isinstance(person, str) else person.id)
 
     def identify(self, picture: Picture) -> list[IdentifiedFace]:
         """The faces in a photo, the largest first."""

@@ -38,12 +38,29 @@ def test_bad_input_is_named_and_changes_nothing(edged):
         for wrong in (np.zeros((9, 9), np.uint8), np.zeros((9, 9, 3)), None):
             with pytest.raises(UserError, match="uint8 array"):
                 engine.identify(wrong)
+        with pytest.raises(UserError, match=r"\*pictures"):
+            engine.enrol("Ada", ["a.jpg", "b.jpg"])
         assert not engine.enrol("Ada", b"no picture").ok
         assert not engine.enrol(" ", edged.faces.photo("s5", 1)).ok
         with pytest.raises(UserError, match="no camera named"):
             list(engine.play([], camera="back"))
         with pytest.raises(UserError, match=r"missing\.mp4"):
             list(engine.play(edged.folder / "missing.mp4"))
+        assert engine.people() == []
+
+
+def test_consent_may_be_a_truth_value_and_a_person_is_removed_however_they_are_given(edged):
+    edged.config.write_text("matcher.asift = {}")
+    with Engine(edged.config) as engine:
+        assert "consent" in engine.enrol("Ada", edged.photo("s5", 1), consent=False).error
+        assert engine.people() == []
+        engine.enrol("Ada", edged.photo("s5", 1))
+        ben = engine.enrol("Ben", edged.photo("s10", 1), consent=True, external_id=7).person
+        assert (ben.consent, ben.external_id) == ("yes", "7")
+        with pytest.raises(UserError, match="nobody named 'Adda'"):
+            engine.remove("Adda")
+        engine.remove("Ada")
+        engine.remove(ben)
         assert engine.people() == []
 
 
