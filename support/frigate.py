@@ -12,7 +12,7 @@ from support.scenes import jpeg
 
 
 class Frigate:
-    """It has one camera, `porch`, which shows `picture()`. `publish(topic, payload)` reaches the broker."""
+    """It has one camera, `porch`, which shows `picture()`. `publish(topic, payload, retain)` reaches the broker."""
 
     def __init__(self, publish, picture, login=None, tls=None):
         self._publish, self.picture, self.login = publish, picture, login
@@ -28,6 +28,7 @@ class Frigate:
         self.url = f"frigate{'s' * bool(tls)}://127.0.0.1:{self._server.server_port}/porch"
 
     def __enter__(self):
+        self._publish("frigate/available", "online", True)
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
         return self
 

@@ -59,6 +59,8 @@ def _failure(part: str, options: SourceOptions, error: Exception | None) -> Find
     text = str(error) if isinstance(error, Unavailable | UserError) else repr(error)
     if not options.live:
         fix = "point `url` at a video file or a folder of frames, relative to the config file"
+    elif not options.continuous:
+        fix = "check `url` and its login, and that [mqtt] names the broker that this source uses"
     elif "://" in options.url and not error:  # A camera that does not answer has raised one by now.
         fix = "it is probably waiting for a key frame; set the camera to send one every second or two"
     elif "://" in options.url:
@@ -73,6 +75,8 @@ def _report(name: str, watch: _Watch, recogniser: Recogniser | None, frames_dir:
     watch.join(max(0, watch.deadline_s - time.monotonic()))
     if not watch.samples and not watch.error and not options.continuous:
         fix = "it sends them only now and then: make it send one during `edged doctor --seconds 60`"
+        if options.follows_people:
+            fix = "it sends them only while it finds a person: walk up during `edged doctor --seconds 60`"
         yield advice(part, "no picture came", fix)
         return
     if watch.error or not watch.samples:

@@ -29,6 +29,12 @@ _LOGIN_PAUSE_S = 60
 _LABEL_PAUSES_S = (1, 2, 4, 8, 16)
 """Frigate may not have stored an event yet when its name is known."""
 _LONGEST_LABEL = 100
+_SILENT_TIMEOUTS = 6
+"""How many times `timeout_s` the broker may take to pass on Frigate's retained `available`."""
+_TLS_HINTS = {
+    "CERTIFICATE": "give Frigate's certificate as `ca_file`, or set verify_tls = false",
+    "WRONG_VERSION_NUMBER": "this port has no TLS, so begin `url` with frigate://",
+}
 
 
 class FrigateApi:
@@ -44,6 +50,7 @@ class FrigateApi:
             trust_env=False,  # A proxy would get the pictures and the password.
         )
         self._refused_s = -math.inf
+        self._refused: list[tuple[str, str]] = []
 
     def close(self) -> None:
         self._client.close()
@@ -93,7 +100,8 @@ class FrigateApi:
         logins = list(filter(None, self._options.address().logins))
         if not logins:
             raise Unavailable("Frigate wants a login; give `username` and `password_file`")
-        if time.monotonic() - self._refused_s > _LOGIN_PAUSE_S:  # Frigate can limit failed logins.
+        # Frigate can limit failed logins.
+        if logins != self._refused or time.monotonic() - self._refused_s > _LOGIN_PAUSE_S:
             for user, password in logins:
                 answer = self._send("POST", "login", json={"user": user, "password": password})
                 if answer.status_code not in (400, 401, 429):
@@ -102,7 +110,7 @@ class FrigateApi:
                     token = cookies.get("frigate_token") or next(iter(cookies.values()), "")
                     self._client.headers["Authorization"] = f"Bearer {token}"
                     return
-            self._refused_s = time.monotonic()
+            self._refused, self._refused_s = logins, time.monotonic()
         raise Unavailable("Frigate refused the user or password")
 
     def _send(self, method: str, path: str, **given: Any) -> httpx.Response:
@@ -118,8 +126,8 @@ class FrigateApi:
         except httpx.TimeoutException:
             raise Unavailable(f"no answer from Frigate for {self.timeout_s:g} s") from None
         except httpx.HTTPError as error:
-            hint = "; give Frigate's certificate as `ca_file`, or set verify_tls = false"
-            raise Unavailable(f"Frigate: {error}{hint * ('CERTIFICATE' in str(error))}") from None
+            hint = next((f"; {hint}" for sign, hint in _TLS_HINTS.items() if sign in str(error)), "")
+            raise Unavailable(f"Frigate: {error}{hint}") from None
         answer.headers.pop("Content-Encoding", None)
         return httpx.Response(
             answer.status_code, headers=answer.headers, content=bytes(body), request=answer.request
@@ -177,6 +185,8 @@ class Frigate(Service):
         self._changed = threading.Condition()
         self._open: dict[str, _Open] = {}
         self._stopped = self._checked = False
+        self._silent_since_s: float | None = time.monotonic()
+        """None once anything has come from Frigate through the broker."""
         self._shown: Pixels | None = None
         """The last picture, until the pipeline has been told that everyone has gone."""
         self._fetched_s = -math.inf
@@ -187,6 +197,7 @@ class Frigate(Service):
         bus.subscribe(f"{topic_prefix}/available", self._on_availability)
 
     def _on_change(self, message: Message) -> None:
+        self._silent_since_s = None
         try:
             change = _Change.model_validate_json(message.payload)
         except ValidationError:
@@ -205,6 +216,7 @@ class Frigate(Service):
             self._changed.notify()
 
     def _on_availability(self, message: Message) -> None:
+        self._silent_since_s = None
         with self._changed:
             self._stopped = message.payload in (b"offline", b"stopped")
             if self._stopped:
@@ -229,6 +241,7 @@ class Frigate(Service):
         if not self._checked:
             self._api.check(self._topic_prefix)
             self._checked = True
+        self._check_broker()
         while True:
             self._write_labels()
             if not (people := self._people()):
@@ -249,6 +262,15 @@ class Frigate(Service):
                     Body(key, a / width, b / height, c / width, d / height) for key, a, b, c, d in boxes
                 )
                 yield Frame(bgr, time.monotonic(), bodies=tuple(bodies))
+
+    def _check_broker(self) -> None:
+        """A broker grants a subscription that its ACL forbids, and then sends nothing."""
+        since_s, prefix = self._silent_since_s, self._topic_prefix
+        if since_s is not None and time.monotonic() - since_s > _SILENT_TIMEOUTS * self._api.timeout_s:
+            raise Unavailable(
+                "Frigate answers, but nothing from it comes through the broker; check that both use the "
+                f"same one, and that its ACL lets this node read {prefix}/events and {prefix}/available"
+            )
 
     def _people(self) -> list[_TrackedObject]:
         with self._changed:

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from edged import samples
 from edged.api import Unavailable, UserError
 from edged.runtime import Node
+from edged_plugins.sources._frigate import Frigate as FrigateSource
 from edged_plugins.sources._frigate import FrigateApi
 from edged_plugins.sources.frigate import FrigateOptions
 from support.frigate import Frigate
@@ -154,6 +156,31 @@ def test_each_mistake_in_the_set_up_is_named():
             api(frigate, **login).label(frigate.begin(LEFT), "Ada")
     with pytest.raises(ValueError, match="camera's name"):
         FrigateOptions(url="frigate://frigate.local:5000")
+
+
+def test_a_corrected_password_is_tried_at_once_and_a_port_without_tls_is_named(tmp_path):
+    (file := tmp_path / "password").write_text("wrong")
+    with Frigate(lambda *_: None, Porch(), LOGIN) as frigate:
+        client = api(frigate, username=LOGIN[0], password_file=file)
+        with pytest.raises(Unavailable, match="refused"):
+            client.check("frigate")
+        file.write_text(LOGIN[1])
+        assert client.picture().shape == (480, 640, 3)
+        with pytest.raises(Unavailable, match="has no TLS"):
+            api(frigate, url=frigate.url.replace("frigate:", "frigates:")).picture()
+
+
+def test_a_broker_that_carries_nothing_from_frigate_is_a_fault_until_it_does():
+    listeners = {}
+    with Frigate(lambda *_: None, Porch()) as frigate:
+        client = api(frigate)
+        source = FrigateSource(client, SimpleNamespace(subscribe=listeners.__setitem__), "frigate", 5, True)
+        assert list(source.frames()) == []
+        client.timeout_s = 0.01
+        with pytest.raises(Unavailable, match="ACL lets this node read frigate/events"):
+            list(source.frames())
+        listeners["frigate/available"](SimpleNamespace(payload=b"online"))
+        assert list(source.frames()) == []
 
 
 def test_tls_is_verified(tmp_path):
