@@ -69,7 +69,13 @@ class Calibration(BaseModel):
 
     @classmethod
     def shipped(cls, matchers: Iterable[MatcherOptions]) -> "Calibration":
-        files = dict.fromkeys(matcher.calibration for matcher in matchers if matcher.calibration)
+        files = {Path(matcher.calibration): matcher.use for matcher in matchers if matcher.calibration}
+        for file, use in files.items():
+            if not (file.is_absolute() and file.is_file()):  # A relative one would depend on the folder.
+                raise UserError(
+                    f"the matcher {use} ships no calibration at {file}. Its package must include the file, "
+                    'and name it as in Path(__file__).with_name("calibration.json")'
+                )
         return cls(fits={key: fit for file in files for key, fit in cls.read(file).fits.items()})
 
     @classmethod

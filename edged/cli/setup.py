@@ -33,19 +33,19 @@ def _with_password(url: str, what: str) -> str:
     return f"{parts[1]}:{quote(password, safe='')}{parts[2]}" if password else url
 
 
-def _camera_url(given: str) -> str:
+def _camera_url(given: str, has_broker: bool) -> str:
     """A recording's path is made absolute, since the config may lie elsewhere."""
     from edged.config import parse_config
 
     config = parse_config({"camera": {"front": {"url": given.strip()}}}, Path.cwd(), "--camera")
     source = config.camera["front"]
-    if source.live:
+    if source.live and (source.continuous or has_broker):
         return given.strip()
     try:
         source.build(config.context())
     except UserError as error:
-        raise UserError(f"--camera: {error}") from None
-    return source.url
+        raise UserError(f"--camera: {error}{'; add --mqtt URL' * source.live}") from None
+    return given.strip() if source.live else source.url
 
 
 def _identity_in(path: Path) -> dict[str, str]:
@@ -119,7 +119,7 @@ def init(
     for_service = path.absolute().parent == system.parent
     top = {"node": host_name(), "data_dir": SERVICE_DATA_DIR if for_service else "data", **_identity_in(path)}
     top["node"] = top["node"] if node is None else node
-    url = None if camera is None else _camera_url(_with_password(camera, "camera"))
+    url = None if camera is None else _camera_url(_with_password(camera, "camera"), mqtt is not None)
     broker = None if mqtt is None else broker_table(_with_password(mqtt, "broker"))
 
     def checked(name: str) -> Config:

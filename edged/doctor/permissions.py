@@ -57,6 +57,8 @@ def _settings(key: str, value: object) -> Iterator[tuple[str, object]]:
     if isinstance(value, BaseModel | dict):
         for name, inner in dict(value).items():
             yield from _settings(f"{key}.{name}".lstrip("."), inner)
+    elif isinstance(value, tuple) and value and isinstance(value[0], SecretStr):
+        yield key, value[0]
     else:
         yield key, value
 
@@ -130,7 +132,9 @@ def _files(files: Mapping[str, Path], user_account: SystemUser, is_service: bool
 
 
 def _secrets(settings: Mapping[str, object], config_path: Path | None) -> Iterator[Finding]:
-    holders = [v for k, v in settings.items() if isinstance(v, Path) and re.search("password|key", k)]
+    holders = [
+        v for k, v in settings.items() if isinstance(v, Path) and re.search("password|key|urls_file", k)
+    ]
     if config_path and any(
         isinstance(value, SecretStr) or (key.endswith(".url") and re.search("(?i)@|pass|pwd", str(value)))
         for key, value in settings.items()

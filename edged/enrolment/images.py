@@ -243,7 +243,8 @@ def capture(
             next_s = frame.monotonic_s + APART_S / 4
             faults[f"the face was {fault}" if fault else "several people were in view"] += fault != UNCLEAR
     if not taken:
-        reason = next((fault for fault, _ in (+faults).most_common(1)), "no face was seen")
+        nothing = "no face was seen" if deadline < math.inf else "the camera sent no picture"
+        reason = next((fault for fault, _ in (+faults).most_common(1)), nothing)
         raise Unavailable(f"Nobody was enrolled: {reason}.")
 
 

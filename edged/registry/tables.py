@@ -53,6 +53,8 @@ def describe(error: ValidationError, model: type[BaseModel], also_valid: Sequenc
             problems.append((key, "this is required"))
         elif detail["type"] in ("model_type", "dict_type"):
             problems.append((key, "this should be a table"))
+        elif detail["type"] in ("tuple_type", "list_type"):
+            problems.append((key, "this should be a list, in square brackets"))
         else:
             problems.append((key, detail["msg"]))
     return problems
@@ -87,7 +89,9 @@ def _stage(kind: str, table: object, default_use: str | None, info: ValidationIn
                 registry.source_for(str(settings["url"])) if "url" in settings else registry.of_kind(kind)[0]
             )
     except UserError as error:
-        raise ValueError(str(error)) from None
+        unknown = use is not None and all(stage.use != use for stage in registry.of_kind(kind))
+        hint = " (a table with a name of your own needs `use`)" * (unknown and "use" not in table)
+        raise ValueError(f"{error}{hint}") from None
     try:
         return stage.model_validate(settings, context=info.context)
     except ValidationError as error:

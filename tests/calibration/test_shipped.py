@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
 from benchmarks.calibrate import current_fingerprints
+from edged.api import UserError
 from edged.calibration.store import Calibration, chain_key
 from edged.config import parse_config
 from edged.recognition import Recogniser
@@ -25,3 +28,13 @@ def test_the_first_paper_s_whole_method_can_name(tmp_path):
     matchers = {"asift": {"preset": "paper"}, "ps": {"preset": "paper"}}
     config = parse_config({"matcher": matchers, "fusion": {"use": "paper"}}, tmp_path)
     assert Recogniser(config, config.context()).warnings == []
+
+
+def test_a_plugin_may_name_its_calibration_as_text_and_is_told_if_the_file_is_not_there(tmp_path):
+    def shipped(path):
+        return Calibration.shipped([SimpleNamespace(use="mine", calibration=path)])
+
+    assert shipped(str(CALIBRATION)) == Calibration.read(CALIBRATION)
+    for wrong in ("calibration.json", tmp_path / "calibration.json"):
+        with pytest.raises(UserError, match="mine ships no calibration"):
+            shipped(wrong)

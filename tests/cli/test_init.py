@@ -165,3 +165,11 @@ def test_the_options_in_comments_work_once_turned_on(tmp_path):
     text = re.sub(r"(?m)^#(?=\S)", "", starter(TOP, "neural", None, None))
     config = parse_config(tomli.loads(text), tmp_path)
     assert (config.camera["front"].rotate, config.mqtt.snapshots) == (180, True)
+
+
+@pytest.mark.parametrize("url", ["frigate://127.0.0.1:5000/porch", "mqtt:bell/snapshot"])
+def test_a_camera_that_needs_a_broker_is_not_written_without_one(init, path, url):
+    with pytest.raises(UserError, match="add --mqtt URL"):
+        init("--camera", url)
+    assert not path.exists()
+    assert init("--camera", url, "--mqtt", "mqtt://127.0.0.1", "--profile", "classic").exit_code == 0

@@ -46,6 +46,8 @@ def test_matchers_keep_their_order_and_may_have_any_name(load):
         ("[matcher.bayes]\nshortlst = 3", "matcher.bayes.shortlst: unknown key; did you mean 'shortlist'"),
         ("[matcher.bayes]\npreset = 'papr'", "no preset 'papr'"),
         ("[detector]\nuse = 'har'", "detector: no detector named 'har'; did you mean 'haar'"),
+        ("[sink.family]\nurls = []", "a table with a name of your own needs `use`"),
+        ("[sink.apprise]\nurls = 'json://a'", "sink.apprise.urls: this should be a list"),
         ("[camera]\nurl = 'a.mp4'", "each camera needs a table with a name"),
         ("[camera.front]\nulr = 'a.mp4'", "camera.front.ulr: unknown key; did you mean 'url'"),
         ("[camera.'a/#']\nurl = 'a.mp4'", "this name goes into MQTT topics"),

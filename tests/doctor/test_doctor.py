@@ -217,3 +217,14 @@ def test_a_relay_without_its_chip_fails(tmp_path, chip):
     config = configured(tmp_path, camera={"c": {"url": "0"}}, door={"main": door})
     found = {finding.part: finding for finding in check_permissions(config, None, is_service=False)}
     assert found["door main relay"].level == "FAILED" and chip in found["door main relay"].text
+
+
+@pytest.mark.parametrize(
+    ("setting", "holder"), [('urls_file = "urls"', "urls"), ('urls = ["json://127.0.0.1/a"]', "edged.toml")]
+)
+def test_notification_urls_are_secrets(tmp_path, setting, holder):
+    (path := tmp_path / "edged.toml").write_text(f'data_dir = "data"\n[sink.apprise]\n{setting}')
+    (tmp_path / "urls").write_text("json://127.0.0.1/a")
+    (tmp_path / holder).chmod(0o644)
+    texts = [finding.text for finding in check_permissions(load_config(path), path, False)]
+    assert texts == [f"every user can read the secret in {tmp_path / holder}"]

@@ -271,3 +271,8 @@ def test_a_camera_gives_spaced_looks_at_one_person_or_says_why_not(edged, faces)
         shots([pair(faces, 2), faces.blank()])
     with pytest.raises(Unavailable, match="no face"):
         shots([faces.blank()])
+
+
+def test_a_camera_that_sends_nothing_is_not_blamed_on_the_face():
+    with pytest.raises(Unavailable, match="the camera sent no picture"):
+        list(capture([], None, 1))

@@ -18,6 +18,7 @@ def test_a_picture_is_identified_and_leaves_no_trace(site):
     assert site.events == []
 
     assert site.api.post("/identify", content=b"text").status_code == 400
+    assert "not a form" in site.api.post("/identify", files={"file": png(samples.blank())}).text
     assert site.api.post("/identify", content=bytes(2**20 + 1)).status_code == 413
     anonymous = httpx.post(f"{site.url}/api/identify", headers={"X-Requested-With": "x"}, trust_env=False)
     assert anonymous.status_code == 401

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request
 from edged.api import load_photo
 from edged.enrolment.images import identified
 from edged.services.web.console import Shared
-from edged.services.web.routes.photos import RAW_BODY
+from edged.services.web.routes.photos import RAW_BODY, picture_in
 
 router = APIRouter()
 
@@ -16,7 +16,7 @@ router = APIRouter()
 @router.post("/identify", openapi_extra=RAW_BODY)
 async def identify(request: Request, console: Shared) -> dict[str, list[dict[str, Any]]]:
     """The faces in the picture that is the request's body. It is not kept, and causes no event."""
-    picture, node = await request.body(), console.node
+    picture, node = await picture_in(request), console.node
 
     def work() -> list[dict[str, Any]]:
         faces = node.recogniser.find_faces(load_photo(picture))

@@ -5,7 +5,7 @@ from typing import Any
 from anyio import to_thread
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from edged.api import load_photo
+from edged.api import UserError, load_photo
 from edged.api.photos import jpeg
 from edged.enrolment.enroller import Enroller, EnrolmentRequest
 from edged.enrolment.images import InputImage, usable_frame
@@ -23,6 +23,12 @@ RAW_BODY: dict[str, Any] = {
         "content": {"image/*": {"schema": {"type": "string", "format": "binary"}}},
     }
 }
+
+
+async def picture_in(request: Request) -> bytes:
+    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+        raise UserError("send the picture itself as the body, not a form: curl --data-binary @FILE")
+    return await request.body()
 
 
 def portrait(photo: Photo) -> Response:
@@ -56,7 +62,7 @@ async def upload(
     face: int | None = None,
 ) -> dict[str, str]:
     """Enrol the photo that is the request's body. `face` picks one of several, from 1 on the left."""
-    image = InputImage("photo", await request.body())
+    image = InputImage("photo", await picture_in(request))
 
     def work() -> dict[str, str]:
         person = console.person(person_id)
