@@ -12,7 +12,7 @@ from support.scenes import jpeg
 
 
 class Frigate:
-    """It has one camera, `porch`, which shows `picture()`. `publish(topic, payload, retain)` reaches the broker."""
+    """It has one camera, `porch`, which shows `picture()`. `publish(topic, payload, retain)` is MQTT."""
 
     def __init__(self, publish, picture, login=None, tls=None):
         self._publish, self.picture, self.login = publish, picture, login

@@ -52,7 +52,7 @@ def test_bad_input_is_named_and_changes_nothing(edged):
 def test_consent_may_be_a_truth_value_and_a_person_is_removed_however_they_are_given(edged):
     edged.config.write_text("matcher.asift = {}")
     with Engine(edged.config) as engine:
-        assert "consent" in engine.enrol("Ada", edged.photo("s5", 1), consent=False).error
+        assert "consent" in engine.enrol("Ada", edged.photo("s5", 1), consent=False).outcomes[0].reason
         assert engine.people() == []
         engine.enrol("Ada", edged.photo("s5", 1))
         ben = engine.enrol("Ben", edged.photo("s10", 1), consent=True, external_id=7).person
