@@ -21,6 +21,7 @@ from pydantic import (
 )
 
 from edged.api.context import Context, ModelFile, sha256_of
+from edged.api.events import EventType
 from edged.api.stages import Detector, Liveness, Matcher, Reader, Relay, Service, Sink, Source
 from edged.api.values import Face
 from edged.errors import UserError
@@ -220,6 +221,13 @@ class SinkOptions(StageOptions):
 
     @abstractmethod
     def build(self, context: Context) -> Sink: ...
+
+    def check_settings(self) -> None:
+        """For `edged doctor`: raise `UserError` if `build` would. It must send nothing and hold nothing."""
+
+    def announces(self, event_type: EventType) -> bool:
+        """False if the settings leave this kind of event out. `edged test-event` then says so."""
+        return True
 
 
 class ServiceOptions(StageOptions):

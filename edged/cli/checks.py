@@ -72,13 +72,13 @@ def send_test_event(
     for event in events:
         print(encoded(event.payload()).decode(), flush=True)
     outcomes = []
-    for destination, error in send_everywhere(config, events):
-        outcomes.append(error is None)
-        why = str(error) if isinstance(error, UserError | Unavailable) else repr(error)
-        said = (
-            f"edged: {destination}: {without_secrets(why)}" if error else f"{destination} took both events."
-        )
-        typer.echo(said, err=True)
+    for destination, outcome in send_everywhere(config, events):
+        outcomes.append(isinstance(outcome, str))
+        if isinstance(outcome, str):
+            typer.echo(f"{destination} {outcome}.", err=True)
+        else:
+            why = str(outcome) if isinstance(outcome, UserError | Unavailable) else repr(outcome)
+            typer.echo(f"edged: {destination}: {without_secrets(why)}", err=True)
     if not outcomes:
         typer.echo("The config has no broker and no other sink, so they were only printed.", err=True)
     raise typer.Exit(int(not all(outcomes)))

@@ -9,7 +9,6 @@ from edged.clock import Clock
 from edged.config import load_config
 from edged.config.files import SEARCHED
 from edged.doctor import machine, recognition
-from edged.doctor import machine as broker
 from edged.doctor.cameras import check_cameras
 from edged.doctor.finding import Finding, advice, failed, ok
 from edged.doctor.permissions import check_permissions
@@ -40,7 +39,8 @@ def examine(path: Path | None, frames_dir: Path, watch_s: float) -> Iterator[Fin
         if recogniser and recogniser.fusion.can_name:
             yield from check_strangers(config, recogniser)
         yield from machine.check_databases(config.data_dir)
-        yield broker.check_broker(config)
+        yield machine.check_broker(config)
+        yield from machine.check_sinks(config)
         yield from check_cameras(config, recogniser, frames_dir, watch_s)
     finally:
         hand_over(config.data_dir)

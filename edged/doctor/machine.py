@@ -1,4 +1,4 @@
-"""The broker, the clock, the disk and the service."""
+"""The broker, the sinks, the clock, the disk and the service."""
 
 import os
 import subprocess
@@ -60,6 +60,14 @@ def check_broker(config: Config) -> Finding:
         return failed("broker", str(error).removeprefix("broker "), fix)
     host, port = options.address
     return ok("broker", f"{host}:{port} took a message, {'with' if options.encrypted else 'without'} TLS")
+
+
+def check_sinks(config: Config) -> Iterator[Finding]:
+    for name, options in config.sink.items():
+        try:
+            options.check_settings()
+        except UserError as error:
+            yield failed(f"sink {name}", str(error), f"correct [sink.{name}], then try `edged test-event`")
 
 
 def check_clock(config: Config, synchronised: bool) -> Finding:

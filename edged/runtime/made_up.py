@@ -16,6 +16,8 @@ from edged.services.mqtt.connection import guest_connection
 from edged.services.mqtt.options import Topics, encoded
 from edged.services.sinks import wants_pictures
 
+_BOTH = "took both events"
+
 
 def made_up_visit(config: Config, camera: str, name: str | None) -> list[Event]:
     # Never a real person's id, so that nothing which trusts an id can mistake this for them.
@@ -41,8 +43,8 @@ def made_up_visit(config: Config, camera: str, name: str | None) -> list[Event]:
     ]
 
 
-def send_everywhere(config: Config, events: Sequence[Event]) -> Iterator[tuple[str, Exception | None]]:
-    """Each destination's name, with its failure. One that fails stops no other."""
+def send_everywhere(config: Config, events: Sequence[Event]) -> Iterator[tuple[str, Exception | str]]:
+    """Each destination's name, with its failure or what it took. One that fails stops no other."""
     with ExitStack() as stack:
         bus = None
         if config.mqtt:
@@ -56,13 +58,13 @@ def send_everywhere(config: Config, events: Sequence[Event]) -> Iterator[tuple[s
             except (Unavailable, UserError) as error:
                 yield "mqtt", error
             else:
-                yield f"mqtt ({topics.camera(camera, 'event')})", None
+                yield f"mqtt ({topics.camera(camera, 'event')})", _BOTH
         for name, options in config.sink.items():
             if not options.default:  # The command prints the events anyway.
                 yield f"sink {name}", _send(options, config.context(bus), events)
 
 
-def _send(options: SinkOptions, context: Context, events: Sequence[Event]) -> Exception | None:
+def _send(options: SinkOptions, context: Context, events: Sequence[Event]) -> Exception | str:
     try:
         with closing(options.build(context)) as sink:
             sink.send(replace(events[0], picture=_test_card() if wants_pictures(sink) else None))
@@ -70,7 +72,10 @@ def _send(options: SinkOptions, context: Context, events: Sequence[Event]) -> Ex
                 sink.send(event)
     except Exception as error:  # noqa: BLE001 - a plugin may raise anything
         return error
-    return None
+    taken = [event.event_type for event in events if options.announces(event.event_type)]
+    if not taken:
+        return f"sent nothing, since its settings leave out `{events[0].event_type}`"
+    return _BOTH if len(taken) == len(events) else f"took the `{taken[0]}` event"
 
 
 def _test_card() -> bytes:

@@ -34,7 +34,7 @@ from edged.services.metrics import Metrics
 from edged.services.mqtt.people import LastSeen
 from edged.services.mqtt.publisher import Publisher
 from edged.services.self_check.service import SelfCheck
-from edged.services.sinks import SinkQueue
+from edged.services.sinks import SinkQueue, destinations
 from edged.services.storage import StorageMonitor
 from edged.services.visitors import Visitors
 from edged.storage.database import Damaged
@@ -255,8 +255,9 @@ class Node:
         recordings = {name for name, camera in config.camera.items() if not camera.live}
         self._undo.callback(self._flush, within_s=0.7)
         for name, options in sinks.items():
-            queue = SinkQueue(name, options.build(self.context), self.faults, self._hang_s, recordings)
-            self._sinks.append(self._add(f"sink {name}", queue))
+            for label, sink in destinations(name, options.build(self.context)).items():
+                queue = SinkQueue(label, sink, self.faults, self._hang_s, recordings)
+                self._sinks.append(self._add(f"sink {label}", queue))
 
     def _flush(self, within_s: float) -> None:
         deadline_s = time.monotonic() + within_s

@@ -17,6 +17,11 @@ def wants_pictures(sink: Sink) -> bool:
     return bool(getattr(sink, "wants_pictures", False))
 
 
+def destinations(name: str, sink: Sink) -> dict[str, Sink]:
+    """A sink may have `parts`, by name, that take its place so that none has to wait for another."""
+    return {f"{name} {label}": part for label, part in getattr(sink, "parts", {}).items()} or {name: sink}
+
+
 class SinkQueue(Service):
     def __init__(
         self, name: str, sink: Sink, faults: Faults, hang_s: float, recordings: Container[str]

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from pydantic import Field, SecretStr, model_validator
@@ -30,19 +30,21 @@ def sentence(event: Event) -> str:
 
 
 class Notifier:
-    def __init__(self, options: "AppriseOptions", targets: Sequence["apprise.Apprise"]) -> None:
+    def __init__(self, options: "AppriseOptions", targets: Mapping[int, "apprise.Apprise"]) -> None:
         self._options, self._targets = options, targets
         self.wants_pictures = options.pictures
+        apart = targets.items() if len(targets) > 1 else ()
+        self.parts = {f"URL {number}": Notifier(options, {number: target}) for number, target in apart}
 
     def send(self, event: Event) -> None:
         from apprise import NotifyFormat
         from apprise.attachment.memory import AttachMemory
 
         options = self._options
-        if event.event_type not in options.events:
+        if not options.announces(event.event_type):
             return
         failed = []
-        for number, target in enumerate(self._targets, 1):
+        for number, target in self._targets.items():
             picture = event.picture if options.pictures and target[0].attachment_support else None
             attach = AttachMemory(picture, "visitor.jpg", "image/jpeg") if picture else None
             if not target.notify(sentence(event), event.node, body_format=NotifyFormat.TEXT, attach=attach):
@@ -74,7 +76,16 @@ class AppriseOptions(SinkOptions):
             raise ValueError("give `urls` or `urls_file`")
         return self
 
+    def announces(self, event_type: EventType) -> bool:
+        return event_type in self.events
+
+    def check_settings(self) -> None:
+        self._targets()
+
     def build(self, context: Context) -> Sink:
+        return Notifier(self, self._targets())
+
+    def _targets(self) -> dict[int, "apprise.Apprise"]:
         try:
             import apprise
         except ImportError:
@@ -95,4 +106,4 @@ class AppriseOptions(SinkOptions):
             if not target.add([url]):
                 hint = "; a webhook begins with json:// or jsons://" * url.lower().startswith("http")
                 raise UserError(f"Apprise does not understand URL {number}{hint}")
-        return Notifier(self, targets)
+        return dict(enumerate(targets, 1))

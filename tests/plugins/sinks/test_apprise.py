@@ -3,15 +3,18 @@
 import base64
 import json
 import logging
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from edged.api import load_photo
+from edged.config import load_config
+from edged.doctor.machine import check_sinks
 from edged.runtime import Node
 from support.scenes import STRANGER, configured, enrol, view, visit
-from support.servers import free_port, write_video
+from support.servers import free_port, until, write_video
 
 
 @pytest.fixture
@@ -83,3 +86,30 @@ def test_a_destination_that_fails_stops_no_other_and_no_url_is_shown(edged, webh
     for complaint in ("mqtt: broker", "does not understand URL 1", "URL 1 (JSON) did not take"):
         assert complaint in ran.err
     assert "hunter2" not in ran.out + ran.err + caplog.text
+
+
+def test_a_url_that_hangs_delays_no_other(tmp_path, webhook):
+    video = write_video(tmp_path / "a.mp4", visit(STRANGER))
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        urls = [f"json://127.0.0.1:{silent.getsockname()[1]}/?rto=600&retry=0", f"{webhook.url}/good"]
+        sink = {"apprise": {"urls": urls, "events": ["unknown", "left"]}}
+        config = configured(tmp_path, camera={"front": {"url": str(video)}}, sink=sink, matcher={"asift": {}})
+        with Node(config):
+            until(lambda: len(webhook.heard.get("/good", [])) == 2)
+
+
+def test_a_test_event_says_when_the_settings_left_it_out(edged, webhook):
+    edged.config.write_text(f'[sink.apprise]\nurls = ["{webhook.url}/a"]\nevents = ["unknown"]')
+    ran = edged("test-event", "Ada")
+    assert (ran.status, webhook.heard) == (0, {})
+    assert "sent nothing, since its settings leave out `recognized`" in ran.err
+    assert "took the `unknown` event" in edged("test-event").err
+
+
+def test_doctor_finds_a_mistyped_url_and_sends_nothing(edged, webhook):
+    edged.config.write_text(f"""
+        sink.apprise.urls = ["{webhook.url}/a"]
+        sink.typo = {{ use = "apprise", urls = ["jsn://127.0.0.1/a"] }}
+    """)
+    (finding,) = check_sinks(load_config(edged.config))
+    assert (finding.level, finding.part, webhook.heard) == ("FAILED", "sink typo", {})
