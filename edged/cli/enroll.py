@@ -15,6 +15,7 @@ import typer
 from edged.cli import terminal as options
 from edged.cli.fleet import passed_on
 from edged.errors import UserError
+from edged.text import printable, tidy
 
 if TYPE_CHECKING:
     from edged.config import Config
@@ -29,7 +30,7 @@ FRIGATE_UNSORTED = "train"
 OVERRIDES = {
     "no face": "If it is a face, crop it closely and use --force.",
     "several faces": "Pick one with --face NUMBER, or the largest with --force.",
-    "someone else": "If this is a look-alike, use --force.",
+    "someone else": "If it is them, use that name; if it is a look-alike, use --force.",
     "different person": "If it is them, use --force; a namesake needs an --id of their own.",
 }
 
@@ -42,17 +43,25 @@ def _images(paths: list[Path]) -> list[InputImage]:
 
 def _from_folder(folder: Path, details: Mapping[str, Any]) -> tuple[list[EnrolmentRequest], list[str]]:
     """The people, and a line for each thing that is skipped."""
+    from edged.enrolment.album import UNNAMED
     from edged.enrolment.enroller import EnrolmentRequest
     from edged.enrolment.images import entries
 
-    people, skipped = [], []
+    people, skipped, unnamed = [], [], []
     for path in entries(folder):
         if not path.is_dir():
             skipped.append(f"{path}: skipped, since it is in nobody's folder")
         elif path.name == FRIGATE_UNSORTED:
             skipped.append(f"{path}: skipped, since Frigate keeps unsorted faces in a folder of this name")
+        elif UNNAMED.fullmatch(path.name):  # An album holds bystanders, who have agreed to nothing.
+            unnamed.append(path)
         else:
             people.append(EnrolmentRequest(path.name, _images([path]), details=details))
+    if unnamed:
+        which = f"{unnamed[0]}" + f" and {len(unnamed) - 1} more" * (len(unnamed) > 1)
+        skipped.append(f"{which}: skipped as unnamed. To enrol someone, give their folder their name.")
+        if not people:
+            raise UserError(printable(skipped[-1]))
     if not people:
         raise UserError(
             f"{folder} holds no folders of people. It needs one for each person: {folder}/NAME/PHOTO"
@@ -132,7 +141,6 @@ def enroll(
     from edged.enrolment.report import line_for
     from edged.gallery import Person
     from edged.services.door.rules import renaming_effects
-    from edged.text import printable, tidy
 
     name = None if name is None else tidy(name, "name")
     details = options.given(groups, starts, expires, consent, card)

@@ -1,6 +1,7 @@
 """`edged sort`."""
 
 import logging
+import os
 import shlex
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,8 @@ def sort(
     from edged.recognition.clustering import MAX_FACES
     from edged.text import printable
 
+    if missing := [given for given in photos if not os.path.lexists(given)]:
+        raise UserError(printable(f"{missing[0]}: no such file or folder"))
     if out.exists() and entries(out):
         raise UserError(
             printable(f"{out} is not empty. Give --out a new folder, so that no groups get mixed.")
@@ -57,7 +60,7 @@ def sort(
         print(printable(f"{folder}: {size} face{'s' * (size > 1)}"))
     typer.echo(f"{sum(sizes.values())} faces from {len(files)} files, in {len(sizes)} groups.", err=True)
     if sizes:
-        steps = "Look through the folders, name those that you want to enrol, and delete the rest. Then:"
+        steps = "Look through the folders, and name those of the people who agree to be enrolled. Then:"
         typer.echo(printable(f"{steps} edged enroll --folder {shlex.quote(str(out))}"), err=True)
     raise typer.Exit(int(failed))
 

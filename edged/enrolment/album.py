@@ -1,5 +1,6 @@
 """Sorts the faces in a heap of photos into one folder for each person, ready to be enrolled."""
 
+import re
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -12,6 +13,8 @@ from edged.recognition import Recogniser
 from edged.recognition.chain import MatcherFailed
 from edged.recognition.clustering import MAX_FACES, Described, cluster, describe
 
+UNNAMED = re.compile(r"(person|single)-\d+")
+"""A group's folder until someone names it."""
 _STEM_BYTES = 240
 """Leaves room for a number within the longest name that file systems take."""
 

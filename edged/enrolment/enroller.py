@@ -175,7 +175,11 @@ class _Batch:
         except Refused as refused:
             if repeated and not refused.faces:  # It was enrolled by override.
                 return Outcome(image.label, "unchanged")
-            return Outcome(image.label, "refused", str(refused), refused.refusal, faces=refused.faces)
+            compared = refused.faces and not earlier and person and self._can_pick(person)
+            reason = (
+                f"{refused}, and none stands out as like their other photos" if compared else str(refused)
+            )
+            return Outcome(image.label, "refused", reason, refused.refusal, faces=refused.faces)
         except UserError as error:
             return Outcome(image.label, "failed", str(error))
         face = photo.face(self._recogniser)  # From the stored crop, so that a rebuild gives the same.
@@ -191,12 +195,15 @@ class _Batch:
             self._earlier = self._gallery_index.enrolled
         return self._earlier
 
+    def _can_pick(self, person: Person) -> bool:
+        return bool(person.photos) and self._recogniser.fusion.can_name
+
     def _their_face(self, person: Person, faces: Sequence[Face]) -> int | None:
         """The number of the one face that is like this person, and like nobody else.
 
         The owner says that they are in the photo, so only its other faces have a chance to be taken for them.
         """
-        if not (person.photos and self._recogniser.fusion.can_name):
+        if not self._can_pick(person):
             return None
         needed = math.log10(len(faces) / self._recogniser.decision.false_match_rate)
         verdicts = (self._recogniser.identify(face, self._enrolled()) for face in faces)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from edged.api import UserError
 from edged.gallery.person import Person
 from edged.registry import suggestion
-from edged.text import fold, printable
+from edged.text import fold, likeness, printable
 
 
 class Directory:
@@ -71,7 +71,9 @@ class Directory:
             return person
         if external_id:
             raise UserError(printable(f"nobody named '{text}' has the external id '{external_id}'"))
-        hint = suggestion(text, (person.name for person in self.by_id.values()))
+        names = {person.name for person in self.by_id.values()}
+        fuller = [repr(name) for name in sorted(names) if likeness(text, name) == 1]
+        hint = f"did you mean {' or '.join(fuller)}?" if fuller else suggestion(text, names)
         hint = hint if len(hint) < 300 and self.by_id else "see `edged people list`"
         raise UserError(printable(f"nobody named '{text}' is enrolled; {hint}"))
 

@@ -37,8 +37,22 @@ def test_an_album_is_sorted_by_person_into_folders_that_enrol(edged):
         "single-3": ["party-5.jpg"],
     }
     assert "not empty" in edged("sort", edged.folder / "album", "--out", out).err
-    assert edged("enroll", "--folder", out).status == 0
-    assert edged.identified(edged.photo("s5", 4), edged.photo("s22", 4)) == ["person-1", "person-2"]
+    ran = edged("enroll", "--folder", out)
+    assert ran.status == 2 and "person-1 and 2 more: skipped as unnamed" in ran.err
+    (out / "person-1").rename(out / "Ada")
+    (out / "person-2").rename(out / "Ben")
+    ran = edged("enroll", "--folder", out)
+    assert ran.status == 0 and "single-3: skipped as unnamed" in ran.err
+    assert [person["name"] for person in json.loads(edged("people", "list", "--json").out)] == ["Ada", "Ben"]
+    assert edged.identified(edged.photo("s5", 4), edged.photo("s22", 4)) == ["Ada", "Ben"]
+
+
+def test_slips_are_named_and_change_nothing(edged):
+    out = edged.folder / "sorted"
+    assert "albm: no such file" in edged("sort", edged.folder / "albm", "--out", out).err and not out.exists()
+    edged("enroll", "Zoë Quillfeather", edged.photo("s5", 1))
+    assert "did you mean 'Zoë Quillfeather'?" in edged("people", "remove", "zoe", "--yes").err
+    assert "ends before it begins" in edged("visits", "--since", "today", "--until", "yesterday").err
 
 
 def test_enroll_picks_someone_out_of_a_group_by_the_number_that_identify_gives(edged):
@@ -51,6 +65,7 @@ def test_enroll_picks_someone_out_of_a_group_by_the_number_that_identify_gives(e
     assert all(
         said in ran.err for said in ("party.png: used face 3", "others.png: refused", "s5-1.png: used\n")
     )
+    assert "none stands out as like their other photos" in ran.err
     edged("enroll", "Ben", edged.photo("s22", 1))
     assert "party.png: used face 1" in edged("enroll", "Ben", party).err
     assert "party.png: used before" in edged("enroll", "Ben", party).err

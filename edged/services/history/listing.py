@@ -34,7 +34,7 @@ def period(
 ) -> tuple[datetime | None, datetime | None]:
     start = None if since is None else parse_when(since, zone=zone)
     end = None if until is None else parse_when(until, end=True, zone=zone)
-    if start and end and start > end:
+    if start and end and start >= end:
         raise UserError("The period ends before it begins.")
     return start, end
 
