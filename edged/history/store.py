@@ -134,8 +134,9 @@ class HistoryStore:
         return self._select("INDEXED BY with_file WHERE has_file ORDER BY started_ms DESC")
 
     def pictures_stamp(self) -> object:
-        """Changes when a picture comes or goes, and is cheap to ask for."""
-        return self._db.read("SELECT count(*), max(ended_ms) FROM visits INDEXED BY with_file WHERE has_file")
+        """Changes when a picture comes, goes or is corrected, and is cheap to ask for."""
+        columns = "count(*), max(ended_ms), count(correction), max(correction)"
+        return self._db.read(f"SELECT {columns} FROM visits INDEXED BY with_file WHERE has_file")
 
     def corrected(self, correction: int) -> list[VisitRecord]:
         return self._select("WHERE correction = ?", correction)
@@ -228,9 +229,10 @@ class HistoryStore:
 
     def unname(self, person_id: str) -> None:
         """Someone was enrolled by mistake, so their visits become unknown ones and are not erased."""
+        unscored: dict[str, object] = {"reason": TAKEN_BACK, "score": None, "scores": {}}
         with self._db.write() as db:
             for visit in self._select("WHERE person_id = ?", person_id):
-                self.put(replace(visit, named_id=None, details=visit.details | {"reason": TAKEN_BACK}))
+                self.put(replace(visit, named_id=None, details=visit.details | unscored))
             for visit in self.with_pictures():
                 if visit.most_alike[0] == person_id:
                     self.put(replace(visit, details=visit.details | {"candidates": []}))

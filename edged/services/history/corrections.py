@@ -1,7 +1,7 @@
 """A manager says who some visits really were. Each visit keeps what is needed to undo that."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -31,6 +31,14 @@ class Doubt(UserError):
         self.refusal = refusal
 
 
+class Overtaken(UserError):
+    """A visit's correction is not the one that the manager saw."""
+
+
+Seen = Mapping[str, int | None]
+"""By visit: the correction that it had when the manager looked at it."""
+
+
 class Naming(NamedTuple):
     """Someone enrolled, or else the name and consent of someone new."""
 
@@ -57,10 +65,10 @@ class Corrections:
         self._node, self._gallery, self._history, self._store = node, node.gallery, history, history.store
         self._lock = threading.Lock()
 
-    def name(self, visit_ids: Sequence[str], naming: Naming, actor: str) -> list[VisitRecord]:
+    def name(self, visit_ids: Sequence[str], naming: Naming, actor: str, seen: Seen) -> list[VisitRecord]:
         """Their best pictures, where any are kept, join the person's photos. Returns the visits."""
         with self._lock:
-            visits = self._read(visit_ids)
+            visits = self._read(visit_ids, seen)
             self._check(naming)
             pictures = self._best_pictures(visits, naming)
             # First, or a picture would be refused as the earlier person's, where it is wrong anyway.
@@ -77,10 +85,10 @@ class Corrections:
                     self._gallery.remove(person.id, actor=actor, mistake=True)
                 raise
 
-    def reject(self, visit_ids: Sequence[str], answer: Answer, actor: str) -> list[VisitRecord]:
+    def reject(self, visit_ids: Sequence[str], answer: Answer, actor: str, seen: Seen) -> list[VisitRecord]:
         """Say that they were strangers, or only that they were not the likely person."""
         with self._lock:
-            visits = self._read(visit_ids)
+            visits = self._read(visit_ids, seen)
             self._undo([visit for visit in visits if visit.correction], actor)
             corrected = self._record(visits, answer, actor, None, False, {})
         self._history.sweep()
@@ -110,11 +118,16 @@ class Corrections:
                 return score is None or score >= SUPPORT
         return True
 
-    def _read(self, visit_ids: Sequence[str]) -> list[VisitRecord]:
+    def _read(self, visit_ids: Sequence[str], seen: Seen) -> list[VisitRecord]:
         self._history.flush()
         visits = list(filter(None, map(self._store.get, dict.fromkeys(visit_ids))))
         if len(visits) < len(set(visit_ids)):
             raise UserError("One of these visits is no longer kept. Load the page again.")
+        for visit in visits:
+            if visit.correction not in (None, seen.get(visit.id, visit.correction)):
+                person = self._gallery.get(visit.corrected_id or "")
+                did = f"named this visitor {person.name}" if person else "corrected this visit"
+                raise Overtaken(f"Someone has meanwhile {did}, so nothing was changed.")
         return visits
 
     def _check(self, naming: Naming) -> None:

@@ -68,6 +68,44 @@ def test_naming_a_group_names_all_its_visits_and_is_undone_whole_after_a_restart
         assert [person.name for person in site.node.gallery.people()] == ["Ada"]
         assert names(site) == dict.fromkeys([*callers, other, later])
         assert groups(site) == [callers, {other}]
+        assert site.api.get("/visits?limit=1").json()[0]["score"] is None
+
+
+def test_a_correction_from_a_stale_page_replaces_no_other(calls, start):
+    site, stale = start(door=None), {"visits": list(calls[0]), "was": dict.fromkeys(calls[0])}
+    done = site.api.post("/corrections", json=stale | {"name": "Eve"}).json()
+    for answer in ({"name": "Evelyn"}, {"dismiss": True}, {}):
+        refused = site.api.post("/corrections", json=stale | answer)
+        assert refused.status_code == 409 and "Eve," in refused.json()["detail"]
+    assert {names(site)[visit] for visit in calls[0]} == {"Eve"} and groups(site) == [{calls[1]}]
+
+    # One that is taken out again is like the photo that stays.
+    visit = min(calls[0])
+    body = {"was": {visit: done["correction"]}}
+    again = site.api.post(f"/visits/{visit}/correction", json=body).json()
+    site.api.delete(f"/corrections/{again['correction']}").raise_for_status()
+    near = site.api.get("/review").json()["near_misses"]
+    assert [(each["id"], each["likely"]["name"]) for each in near] == [(visit, "Eve")]
+
+
+@pytest.mark.long
+def test_an_open_review_page_shows_new_visits_and_names_none_twice(start, open_page):  # noqa: F811
+    site = start(door=None, web={"keep_unknown_h": 1})
+    site.enrol("Ada", "s5")
+    page = open_page(f"{site.url}/#/review")
+    sign_in(page)
+    expect(page.get_by_text("No unknown visitor")).to_be_visible()
+    visit = come(site, CALLER)
+    press(page, "Name this visitor")
+    page.get_by_label("Someone new").check()
+    page.get_by_label("Name", exact=True).fill("Evelyn")
+    site.api.post("/corrections", json={"visits": [visit], "name": "Eve"}).raise_for_status()
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("Someone has meanwhile named this visitor Eve")
+    press(page, "Cancel")
+    press(page, "Show what is new")
+    expect(page.get_by_role("listitem")).to_contain_text("Eve")
+    assert names(site) == {visit: "Eve"}
 
 
 def test_pictures_of_someone_enrolled_later_become_near_misses_and_go_with_them(calls, start, tmp_path):

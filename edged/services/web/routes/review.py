@@ -1,5 +1,7 @@
 """Near misses and unknown visitors, and correcting visits."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Path
@@ -8,12 +10,12 @@ from pydantic import Field
 
 from edged.api import timestamp
 from edged.enrolment.consent import understood
-from edged.history.record import moment
-from edged.services.history.corrections import Doubt, Naming
+from edged.history.record import Answer, moment
+from edged.services.history.corrections import Doubt, Naming, Overtaken
 from edged.services.history.listing import Listing
 from edged.services.history.review import MOST_GROUPED
 from edged.services.web.accounts import Caller
-from edged.services.web.console import Admin, Body, Console, Overrulable, Shared
+from edged.services.web.console import Admin, Body, Conflict, Console, Overrulable, Shared
 from edged.services.web.routes.visits import find_picture, find_visit, shown
 
 router = APIRouter()
@@ -29,6 +31,7 @@ class Correction(Body):
     consent: str | None = Field(default=None, description="With `name`: how and when they agreed.")
     force: bool = Field(default=False, description="Even if it looks like someone else, or not live.")
     accept_not_live: bool = Field(default=False, description="Even if it failed liveness, and only that.")
+    was: dict[str, int | None] = Field(default={}, description="By visit, the `correction` that you read.")
 
 
 class CorrectionOfMany(Correction):
@@ -74,12 +77,25 @@ def keep_pictures(body: Pictures, console: Shared, caller: Admin) -> None:
     console.history.keep_unknown(hours)
 
 
+@contextmanager
+def _answerable() -> Iterator[None]:
+    """Turns the refusals that a page can act on into the API's."""
+    try:
+        yield
+    except Doubt as doubt:
+        raise Overrulable(str(doubt), doubt.refusal) from None
+    except Overtaken as error:
+        raise Conflict(str(error), None) from None
+
+
 def _correct(console: Console, caller: Caller, body: CorrectionOfMany) -> dict[str, Any]:
     corrections, first = console.corrections, find_visit(console, body.visits[0])
     wrong = len(body.visits) == 1 and first.named_id not in (None, body.person_id)
     causes = corrections.causes(first) if wrong else []
     if body.person_id is None and body.name is None:
-        visits = corrections.reject(body.visits, "dismissed" if body.dismiss else "stranger", caller.actor)
+        answer: Answer = "dismissed" if body.dismiss else "stranger"
+        with _answerable():
+            visits = corrections.reject(body.visits, answer, caller.actor, body.was)
         was, about = "not this person" if body.dismiss else "a stranger", first.person_id or first.likely_id
     else:
         person = None if body.person_id is None else console.person(body.person_id)
@@ -90,10 +106,8 @@ def _correct(console: Console, caller: Caller, body: CorrectionOfMany) -> dict[s
             body.force,
             body.accept_not_live,
         )
-        try:
-            visits = corrections.name(body.visits, naming, caller.actor)
-        except Doubt as doubt:
-            raise Overrulable(str(doubt), doubt.refusal) from None
+        with _answerable():
+            visits = corrections.name(body.visits, naming, caller.actor, body.was)
         was, about = "this person", visits[0].person_id if visits else None
     if not visits:
         raise HTTPException(404, "These visits are no longer kept.")

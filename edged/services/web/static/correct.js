@@ -21,7 +21,8 @@ async function offerToDelete(causes) {
 
 // Resolves to the node's answer, or to false if the user gave way to one of its doubts.
 export async function send(visits, answer) {
-  const done = await insist((more) => api("POST", "/corrections", { body: { visits: visits.map((visit) => visit.id), ...answer, ...more } }));
+  const was = Object.fromEntries(visits.map((visit) => [visit.id, visit.correction]));
+  const done = await insist((more) => api("POST", "/corrections", { body: { visits: visits.map((visit) => visit.id), was, ...answer, ...more } }));
   if (done) toast(`${plural(visits.length, "visit")} corrected${done.photos ? `, ${plural(done.photos, "photo")} added` : ""}`);
   if (done?.causes?.length) await offerToDelete(done.causes);
   return done;

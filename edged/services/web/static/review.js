@@ -1,11 +1,12 @@
 // What a manager can teach the node: near misses, unknown visitors, and the corrections that were made.
 import { api, get } from "./api.js";
 import { correct, pictureOf, send, undo } from "./correct.js";
-import { el } from "./dom.js";
+import { el, fill, poll } from "./dom.js";
 import { photoOf } from "./people.js";
 import { ask, avatar, badge, button, card, choice, empty, heading, note, plural, redraw, toast, when } from "./widgets.js";
 
 const KEEP_H = [24, 72, 168, 720];
+const NEWS_EVERY_MS = 5000;
 const span = (hours) => (hours % 24 ? plural(hours, "hour") : plural(hours / 24, "day"));
 
 // Some visits to choose among. `chosen()` gives those that are ticked.
@@ -83,9 +84,22 @@ function corrections(latest) {
   return latest.length > 0 && card("Latest corrections", el("ul.rows", {}, latest.map(row)));
 }
 
+// The page changes by itself only while it offers nothing to press, so that no tick is lost and no button moves from under a finger.
+function news(shown) {
+  const ids = ({ near_misses, groups, corrections }) => [near_misses, ...groups, corrections].map((list) => list.map(({ id }) => id).join()).join(";");
+  const bare = !shown.near_misses.length && !shown.groups.length && !shown.corrections.length;
+  const node = el("span");
+  poll(node, NEWS_EVERY_MS, async () => {
+    if (node.firstChild || ids(await get("/review")) === ids(shown) || !node.isConnected) return;
+    if (bare && !document.querySelector("dialog[open]")) redraw();
+    else fill(node, button("Show what is new", redraw, "primary"));
+  });
+  return node;
+}
+
 export async function reviewPage({ session }) {
   const review = await get("/review");
   const groups = review.groups.map((visits) => unknownGroup(visits, session));
   const none = review.keep_unknown_h > 0 && !groups.length && empty("No unknown visitor has come lately.");
-  return [heading("Review"), nearMisses(review, session), card("Unknown visitors", keepSwitch(review.keep_unknown_h), none, groups), corrections(review.corrections)];
+  return [heading("Review", news(review)), nearMisses(review, session), card("Unknown visitors", keepSwitch(review.keep_unknown_h), none, groups), corrections(review.corrections)];
 }

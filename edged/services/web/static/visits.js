@@ -5,7 +5,7 @@ import { el, fill } from "./dom.js";
 import { avatar, badge, banner, button, card, choice, empty, field, heading, keepFresh, modal, note, plural, redraw, table, when } from "./widgets.js";
 
 const PAGE = 50;
-const number = (score) => score?.toFixed(1) ?? "–";
+const number = (score) => score?.toFixed(1).replace("-0.0", "0.0") ?? "–";
 const title = (visit) => visit.person?.name ?? (visit.likely ? `Probably ${visit.likely.name}` : "Unknown");
 const doorBadge = (door) => (door.event_type === "granted" ? badge("Let in", "good") : badge("Denied", "bad"));
 const against = ({ score, threshold }, what) => score != null && threshold != null && ` Score ${number(score)}; ${what} needs ${number(threshold)}.`;
@@ -30,7 +30,7 @@ function details(visit, session) {
     note(when(visit.started), visit.open ? ", still in view" : `, for ${plural(seconds, "second")}`),
     el("p", {}, `${visit.why} ${visit.advice}`),
     notLive(visit),
-    manages && !visit.person && !visit.has_picture && note("No picture of this visit is kept. ", el("a", { href: "#/review" }, "Review"), " has the switch for unknown visitors' pictures."),
+    manages && !visit.person && !visit.has_picture && note("No picture of this visit is kept. Only clear faces are, and only while the switch in ", el("a", { href: "#/review" }, "Review"), " is on."),
     visit.candidates.length > 0 && [table(["Most alike", "Score"], visit.candidates.map((person) => [link(person), number(person.score)])), note(scores)],
     el(".actions", {}, edits, button("Close", () => dialog.close())),
   );
