@@ -27,6 +27,8 @@ bench: $(VENV)/.dev
 
 accuracy: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.papers
+	$(BIN)/python -m benchmarks.self_check
 
 reference: $(VENV)/.dev
 	$(BIN)/python -m edged.config.reference > docs/options.md

@@ -1,6 +1,5 @@
 from functools import partial
 
-from benchmarks import papers
 from benchmarks.accuracy import defects, enrolled, galleries, strangers, versus_stock, videos
 from benchmarks.accuracy.profiles import CLASSIC, NEURAL
 from benchmarks.markdown import DOCS, regenerate
@@ -29,6 +28,5 @@ regenerate(
         "lfw": versus_stock.lfw_table,
         "visits": versus_stock.visits_table,
         "mixes": versus_stock.mixes_table,
-        "papers": papers.section,
     },
 )

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -134,6 +135,18 @@ class Measured:
             for angle, own in photos.probes.items()
         ]
         self.found = [100 * np.mean(~np.isnan(raw).all(axis=1)) for raw in self._raw["PS"]]
+
+    @staticmethod
+    def together(name: str, parts: Sequence["Measured"]) -> "Measured":
+        """Of sets with the same poses and as many people. Each probe keeps its own set's gallery."""
+        joined = copy(parts[0])
+        joined.name, joined.found = name, np.mean([part.found for part in parts], axis=0).tolist()
+        joined._same = list(np.concatenate([part._same for part in parts], axis=1))
+        joined._raw = {
+            method: list(np.concatenate([part._raw[method] for part in parts], axis=1))
+            for method in joined._raw
+        }
+        return joined
 
     def rank_1(self, method: str, balance: float = PAPER_BALANCE) -> list[float]:
         if method == BOTH:  # Eq. 8. A probe without keypoints has no matches.
