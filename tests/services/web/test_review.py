@@ -194,6 +194,9 @@ def test_in_a_browser_name_a_group_confirm_near_misses_undo_and_search(calls, st
     expect(page.get_by_text("No unknown visitor")).to_be_visible()
     assert sorted(names(site).values()) == ["Bo", "Eve", "Eve"]
     press(page.get_by_role("listitem").filter(has_text="Bo"), "Undo")
+    expect(page.get_by_role("dialog")).to_contain_text("If it enrolled Bo")
+    assert "Bo" in names(site).values()
+    press(page, "Undo it")
     expect(page.get_by_role("button", name="Name this visitor")).to_be_visible()
     page.get_by_role("switch").uncheck()
     press(page, "Delete")

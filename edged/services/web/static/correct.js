@@ -28,9 +28,12 @@ export async function send(visits, answer) {
   return done;
 }
 
-export async function undo(correction) {
-  await api("DELETE", `/corrections/${correction}`);
-  toast("Undone");
+// Resolves to false if the user thought better of it. Undoing a naming may remove a person, which nothing undoes.
+export async function undo(correction, person) {
+  const erase = () => api("DELETE", `/corrections/${correction}`).then(() => toast("Undone"));
+  if (!person) return erase();
+  const text = `Every visit of this correction loses the name, and the photos that it added are erased. If it enrolled ${person.name} and they have not been edited since, they are removed, and their later visits become unknown ones.`;
+  return ask("Undo this correction?", el("p", {}, text), "Undo it", erase, "danger");
 }
 
 export async function correct(visits, session) {

@@ -79,7 +79,7 @@ function corrections(latest) {
   const row = ({ id, time, answer, person, visits, photos }) => {
     const what = { person: person?.name, stranger: "A stranger", dismissed: "Not the likely person" }[answer];
     const extent = el("small", {}, plural(visits, "visit"), photos > 0 && `, ${plural(photos, "photo")} added`, " · ", when(time));
-    return el("li", {}, el(".about", {}, el("b", {}, what), extent), button("Undo", () => undo(id).then(redraw)));
+    return el("li", {}, el(".about", {}, el("b", {}, what), extent), button("Undo", () => undo(id, person).then(redraw)));
   };
   return latest.length > 0 && card("Latest corrections", el("ul.rows", {}, latest.map(row)));
 }

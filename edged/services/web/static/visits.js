@@ -21,7 +21,7 @@ function details(visit, session) {
   const scores = [against(visit, "a name"), visit.doors.map((door) => against(door, `door ${door.door}`)).at(-1), " Each point makes a chance likeness ten times rarer."];
   const edits = manages && [
     button(visit.person ? "This is wrong" : "Name this visitor", closing(() => correct([visit], session))),
-    visit.corrected && button("Undo the correction", closing(() => undo(visit.correction))),
+    visit.corrected && button("Undo the correction", closing(() => undo(visit.correction, visit.person))),
     !visit.person && visit.likely && !session.authority && el("a.button", { href: `#/people/${visit.likely.id}` }, "Add a new photo"),
   ];
   const dialog = modal(
