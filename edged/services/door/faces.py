@@ -15,8 +15,9 @@ from edged.services.door.screen import Reason, Screen
 DARK = 40
 NEARER = 1.1
 """A face must be this much wider to take the nearest one's place: boxes jitter by nearly as much."""
-APPROACHING = 0.8
-"""From this share of `min_face_px`, a face is looked at often: its tracked size lags behind a walk."""
+APPROACHING, APPROACH_S = 0.8, 1.0
+"""From this share of `min_face_px`, a face is looked at often for this long after it came nearer: its tracked
+size lags behind a walk."""
 MAX_YAW = 0.6
 """As `Quality.yaw`: about 40 degrees. Whoever looks further aside is passing by, or talking to someone."""
 UNDETECTED_S = 0.5
@@ -64,6 +65,8 @@ class FaceEntry:
         self._visits: dict[str, _Visit] = {}
         self._challenge: _Challenge | None = None
         self._nearest: TrackedFace | None = None
+        self._nearest_px = self._came_nearer_s = 0.0
+        """The nearest face's size when that last changed by `NEARER`, and when it last grew so."""
         self._turned_away: str | None = None
         self._status = (self._words.idle, 0.0)
 
@@ -73,7 +76,9 @@ class FaceEntry:
             return False
         if challenge and challenge.visit is known:
             return True
-        far = nearest is not None and nearest.box.side < APPROACHING * self._options.min_face_px
+        walking = self._entrance.source_s - self._came_nearer_s < APPROACH_S
+        least_px = self._options.min_face_px * (APPROACHING if walking else 1)
+        far = nearest is not None and nearest.box.side < least_px
         return not far and (known is None or not known.settled)
 
     def failed_liveness(self, visit: str) -> bool:
@@ -128,6 +133,11 @@ class FaceEntry:
         )
         nearest = self._nearest.visit if self._nearest else None
         self._entrance.display.faced_by(nearest)
+        side = self._nearest.box.side if self._nearest else 0.0
+        if nearest != before or side > NEARER * self._nearest_px:
+            self._nearest_px, self._came_nearer_s = side, self._entrance.source_s
+        elif NEARER * side < self._nearest_px:
+            self._nearest_px = side
         if nearest != before and (visit := self._visits.get(before)):
             self._interrupt(visit)
 

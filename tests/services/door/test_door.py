@@ -25,13 +25,15 @@ def test_the_third_live_look_opens_the_door_once_and_after_the_record(bench):
     assert (b.logged, "test" in event) == ([("granted", "allowed")], False)
 
 
-def test_someone_far_behind_is_looked_at_often_only_once_they_approach(bench):
+def test_someone_far_behind_is_looked_at_often_only_while_they_approach(bench):
     b = bench()
     ada = b.enrol()
     b.looks(5, ada, side=45)
     assert not b.door.full_rate("v0")
     b.look(ada, side=56)
     assert (b.events, b.door.full_rate("v0")) == ([], True)
+    b.looks(12, ada, side=58)
+    assert not b.door.full_rate("v0")
     b.looks(3, ada, side=64)
     assert b.reasons == ["allowed"]
 
