@@ -140,7 +140,13 @@ class _Sink(SinkOptions):
 
 @contextmanager
 def doorway(
-    profile: str, *, real_time: bool = False, liveness: bool = True, scene: bool = False, **more: object
+    profile: str,
+    *,
+    real_time: bool = False,
+    liveness: bool = True,
+    scene: bool = False,
+    keypad: bool = False,
+    **more: object,
 ) -> Iterator[Doorway]:
     """The cool-down is off, since the same person comes again and again.
 
@@ -153,7 +159,7 @@ def doorway(
         tables = {
             "data_dir": folder,
             "camera": {"front": camera},
-            "door": {"main": door | {"scene": scene, "relay": _Relay(doorway=parts)}},
+            "door": {"main": door | {"scene": scene, "keypad": keypad, "relay": _Relay(doorway=parts)}},
             "sink": {"none": _Sink(doorway=parts)},
         } | ({"liveness": {}} if liveness else {})
         with Node(parse_config(PROFILES[profile] | tables | more, datasets.CACHE)) as parts.node:

@@ -22,6 +22,7 @@ regenerate(
     {
         "machine": machine,
         "busy": frames.busy,
+        "far-behind": daemon.far_behind,
         "quiet": frames.quiet,
         "asleep": sleeping.beside_ffmpeg,
         "sixteen": sleeping.sixteen_cameras,

@@ -1,11 +1,11 @@
-"""Whole commands, in wall time, on small and ten-times-large inputs."""
+"""Whole commands, in CPU time, on small and ten-times-large inputs."""
 
 import csv
+import resource
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +19,11 @@ from benchmarks.markdown import table
 from edged.evaluation.samples import Sample, by_person
 
 SIZES = (100, 1000)
+
+
+def _children_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 class CommandFolder:
@@ -41,9 +46,9 @@ class CommandFolder:
         return done.stdout
 
     def seconds(self, *arguments: object) -> str:
-        began_s = time.monotonic()
+        before_s = _children_s()
         self.run(*arguments)
-        return f"{time.monotonic() - began_s:.1f} s"
+        return f"{_children_s() - before_s:.1f} s"
 
     def lay_out(self, name: str, samples: Sequence[Sample]) -> Path:
         for sample in samples:
@@ -91,6 +96,7 @@ def _batch(folder: Path, profile: Profile, size: int) -> dict[str, str]:
         "`enroll --folder`": site.seconds("enroll", "--folder", photos),
         "The same again": site.seconds("enroll", "--folder", photos),
         "`identify` on a folder": site.seconds("identify", photos),
+        "`sort`": site.seconds("sort", pairs, "--out", folder / "sorted"),
         "`people export`": site.seconds("people", "export", folder / "export"),
         "`people import`": other.seconds("people", "import", folder / "export"),
         "`people import`, a roster of changes": site.seconds("people", "import", folder / "roster.csv"),

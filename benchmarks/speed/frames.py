@@ -86,16 +86,16 @@ def busy() -> str:
         rows += [
             [f"**{scene.title}**: decoding alone", decoding, "", "", "", ""],
             ["edged `neural`", with_neural, _outcome(scene, _ours(neural, scene)), "", "", ""],
-            _rows("OpenCV loop (target: 1/10)", loop, _outcome(scene, names), with_neural, decoding),
+            _rows("OpenCV loop", loop, _outcome(scene, names), with_neural, decoding),
         ]
         frames = _sampled(scene, 12)
         if dlib := peers.dlib_loop(scene.enrolled, list(frames.values())):
             names = [(number, name) for number, own in zip(frames, dlib[1], strict=True) for name in own]
             rows.append(_rows("`face_recognition`", dlib[0], _outcome(scene, names), with_neural, decoding))
-        haar, frontal = (_peer(peers.haar_loop(profiles), scene, 20)[0] for profiles in (True, False))
+        haar, frontal = (_peer(peers.haar_loop(profiles), scene, 10)[0] for profiles in (True, False))
         rows += [
             ["edged `classic`", with_classic, _outcome(scene, _ours(classic, scene)), "", "", ""],
-            _rows("Haar, frontal and profiles (target: 1/20)", haar, "", with_classic, decoding),
+            _rows("Haar, frontal and profiles", haar, "", with_classic, decoding),
             _rows("Haar, frontal only", frontal, "", with_classic, decoding),
         ]
     shares = ["edged's share", "Less decoding", "Peer at 3 frames a second"]

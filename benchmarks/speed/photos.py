@@ -16,6 +16,7 @@ from edged.api import Face, Pixels, load_photo
 from edged.evaluation.capacity import timed
 from edged.evaluation.player import Player
 from edged.evaluation.samples import spread
+from edged.visits.evidence import Evidence
 
 PROBES = 30
 PAPER_CROP_PX = 400
@@ -55,7 +56,7 @@ def one_photo() -> str:
         _one_photo_row("London, 600x600", cases.london("", "neutral_front", "smiling_(front|left_3)")),
         _one_photo_row("LFW, 250x250", cases.lfw(200)),
     ]
-    return table(["", "edged `neural`", "Named", "OpenCV", "Named", "Times as fast (target: 2)"], rows)
+    return table(["", "edged `neural`", "Named", "OpenCV", "Named", "Times as fast"], rows)
 
 
 def two_hundred() -> str:
@@ -85,7 +86,7 @@ def two_hundred() -> str:
         total_ms = one.median_ms + (twenty.median_ms - one.median_ms) * 199 / 19
         ratio = f"**{total_ms / ours.median_ms:.0f}**"
         rows.append([f"`AffineFeature`, {side} px crops", f"{total_ms:,.0f} ms", "", ratio])
-    return table(["", "One face", "Right person first", "Times as slow (target: 20)"], rows)
+    return table(["", "One face", "Right person first", "Times as slow"], rows)
 
 
 def _growth(profile: Profile, sizes: Sequence[int]) -> Iterator[list[object]]:
@@ -105,10 +106,15 @@ def _growth(profile: Profile, sizes: Sequence[int]) -> Iterator[list[object]]:
         megabytes = tracemalloc.get_traced_memory()[0] / 2**20
         tracemalloc.stop()
         search = timed(lambda index=index: [recogniser.identify(face, index) for face in faces], len(faces))
+        visit = Evidence(recogniser)
+        pooled = timed(
+            lambda index=index, visit=visit: [visit.identify(faces[0], index) for _ in range(10)], 10
+        )
         adding = timed(lambda index=index, size=size: grown(index, size + 1))
-        yield [f"`{profile.name}`, {size:,}", describing, search, f"{megabytes:.1f} MB", adding]
+        yield [f"`{profile.name}`, {size:,}", describing, search, pooled, f"{megabytes:.1f} MB", adding]
 
 
 def galleries() -> str:
     rows = [*_growth(NEURAL, (10, 1000, 10_000)), *_growth(CLASSIC, (10, 200, 2000))]
-    return table(["People", "Describing a face", "Search", "Index, beyond 10 people", "Adding one"], rows)
+    deciding = ["Deciding on a picture", "On a visit's later look"]
+    return table(["People", "Describing a face", *deciding, "Index, beyond 10 people", "Adding one"], rows)

@@ -19,15 +19,21 @@ from benchmarks.markdown import table
 from edged import samples
 from edged.api import Frame, FrameResult, timestamp
 from edged.clock import utc_now
+from edged.engine import Engine
 from edged.evaluation.samples import by_person
+from edged.storage.passwords import hash_pin
 
 SIZES = (100, 1000)
 ENTRIES_EACH = 200
+PIN = "481632"
 
 
 def fill(door: Doorway, size: int) -> None:
     people = itertools.islice(by_person(datasets.lfw(odd=True)).items(), size)
     door.enrol({name: [photos[0].path] for name, photos in people})
+    with door.node.gallery.transaction():
+        for number, person in enumerate(door.node.gallery.people()):
+            door.node.gallery.update(person.id, external_id=f"E-{number:05}")
     now, visitors = utc_now(), door.node.gallery.people() * ENTRIES_EACH
     rows = [(timestamp(now - timedelta(seconds=30 * n)), person.id) for n, person in enumerate(visitors)]
     with closing(sqlite3.connect(door.node.config.data_dir / "audit.db")) as db, db:
@@ -74,9 +80,21 @@ def timings(door: Doorway) -> Iterator[tuple[str, str]]:
     yield f"The whole log as CSV, {ENTRIES_EACH} entries a person", cpu_ms(lambda: ask("/audit.csv"), 3)
 
     def change() -> None:
-        ask(f"/people/{someone.id}", "PATCH", json.dumps({"consent": str(next(count))}).encode())
+        ask(f"/people/{someone.id}", "PATCH", json.dumps({"consent": f"yes, form {next(count)}"}).encode())
 
     yield "Changing a person", cpu_ms(change, 20)
+    picture = cv2.imencode(".jpg", samples.frame("s5", 1))[1].tobytes()
+    yield "Identifying a 640x480 picture", cpu_ms(lambda: ask("/identify", "POST", picture), 20)
+    with Engine(door.node.config) as engine:
+        yield "The same through the Python API", cpu_ms(lambda: engine.identify(picture), 20)
+    door.node.gallery.update(someone.id, pin_hash=hash_pin(PIN))
+    typed = json.dumps({"number": someone.external_id, "pin": PIN}).encode()
+
+    def enter() -> None:
+        screen = json.loads(ask("/kiosk/keypad", "POST", typed))
+        assert screen["state"] == "granted", screen
+
+    yield "Entering by number and PIN", cpu_ms(enter, 5)
     photos = (cv2.imencode(".jpg", samples.frame("s5", n))[1].tobytes() for n in range(1, 6))
     upload = f"/people/{someone.id}/photos?force=true"
     yield "Enrolling a photo", cpu_ms(lambda: ask(upload, "POST", next(photos)), 5)
@@ -93,7 +111,7 @@ def timings(door: Doorway) -> Iterator[tuple[str, str]]:
 def requests() -> str:
     rows: dict[str, list[str]] = {}
     for size in SIZES:
-        with doorway("neural", web={"port": 0}) as door:
+        with doorway("neural", keypad=True, web={"port": 0}) as door:
             fill(door, size)
             for label, figure in timings(door):
                 rows.setdefault(label, [label]).append(figure)
