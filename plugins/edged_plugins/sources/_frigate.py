@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -50,7 +50,7 @@ class FrigateApi:
             trust_env=False,  # A proxy would get the pictures and the password.
         )
         self._refused_s = -math.inf
-        self._refused: list[tuple[str, str]] = []
+        self._refused: Sequence[tuple[str, str]] = []
 
     def close(self) -> None:
         self._client.close()
