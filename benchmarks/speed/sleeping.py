@@ -1,4 +1,4 @@
-"""Live 1080p cameras that are mostly quiet, on a daemon with 1,000 people."""
+"""Live 1080p cameras that are mostly quiet."""
 
 import subprocess
 import time
@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import psutil
@@ -22,9 +24,10 @@ BRIEF_LOOPS, CAMERAS, PASSING_LOOPS = 2, 16, 2
 
 
 @contextmanager
-def _site() -> Iterator[CommandFolder]:
+def _site(thousand: bool = False) -> Iterator[CommandFolder]:
     """The cameras show each visitor's second photo, which is not enrolled."""
-    with site_of_a_thousand() as site:
+    with site_of_a_thousand() if thousand else TemporaryDirectory() as place:
+        site = place if thousand else CommandFolder(Path(place), NEURAL)
         for who in scenes.BRIEF_VISITORS.values():
             photos = [site.folder / f"{who}-{number}.png" for number in (1, 3, 4)]
             for photo, number in zip(photos, (1, 3, 4), strict=True):
@@ -34,9 +37,10 @@ def _site() -> Iterator[CommandFolder]:
 
 
 def _daemon(site: CommandFolder, cameras: Mapping[str, str]) -> Daemon:
-    """Cameras whose name starts with `awake` do not sleep."""
+    """Cameras whose name starts with `awake` do not sleep. A short loop would soon count as frozen."""
     tables = "".join(
-        f'[camera.{name}]\nurl = "{url}"\n' + "sleep = false\n" * name.startswith("awake")
+        f'[camera.{name}]\nurl = "{url}"\nfrozen_after_s = 600\n'
+        + "sleep = false\n" * name.startswith("awake")
         for name, url in cameras.items()
     )
     site.configure(NEURAL, tables + "[sink.stdout]\n")
@@ -116,7 +120,7 @@ def beside_ffmpeg() -> str:
 
 def sixteen_cameras() -> str:
     clip, loop_s = scenes.passing(next(iter(scenes.ENCODINGS))), scenes.PASSING_FRAMES / scenes.HD_FPS
-    with _site() as site, ExitStack() as stack:
+    with _site(thousand=True) as site, ExitStack() as stack:
         urls, started_s = {}, time.monotonic()
         for number in range(CAMERAS):  # Their visitors come in turn.
             time.sleep(max(0, started_s + number * loop_s / CAMERAS - time.monotonic()))
