@@ -61,10 +61,12 @@ def run(
 
     gc.disable()  # What is imported stays for good, so searching it for garbage only delays the start.
     from edged.config.files import find_config
+    from edged.registry import installed
     from edged.runtime import Node
     from edged.runtime.daemon import Daemon
     from edged.storage.files import hand_over
 
+    installed()
     gc.freeze()
     gc.enable()
     path, trial = find_config(context.obj), source is not None

@@ -19,7 +19,6 @@ from edged.api import Frame, SourceOptions, Unavailable, UserError
 from edged.config import Config, parse_config
 from edged.registry import suggestion
 from edged.runtime.feeds import Live
-from edged.services.mqtt.connection import guest_connection
 from edged.storage.sockets import LocalServer, connect
 from edged.tracking.lamp import LitFrames
 from edged.tracking.region import RegionOfInterest
@@ -91,6 +90,8 @@ def _unrotated(config: Config, camera: str, options: SourceOptions) -> Generator
     if options.continuous:
         yield from options.build(config.context()).frames()
         return
+    from edged.services.mqtt.connection import guest_connection  # Slow to import.
+
     with guest_connection(config.mqtt, config.node) if config.mqtt else nullcontext() as bus:
         source, deadline_s = options.build(config.context(bus)), time.monotonic() + wait_s
         while time.monotonic() < deadline_s:

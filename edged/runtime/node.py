@@ -25,14 +25,11 @@ from edged.runtime.feeds import Live, Recording
 from edged.runtime.frame_server import FrameServer
 from edged.services.audit import Audit
 from edged.services.context import NodeContext
-from edged.services.door.service import Doors
 from edged.services.fleet.service import Fleet
 from edged.services.history.review import Review
 from edged.services.history.service import History
 from edged.services.learning import Learning
 from edged.services.metrics import Metrics
-from edged.services.mqtt.people import LastSeen
-from edged.services.mqtt.publisher import Publisher
 from edged.services.self_check.service import SelfCheck
 from edged.services.sinks import SinkQueue, destinations
 from edged.services.storage import StorageMonitor
@@ -41,7 +38,9 @@ from edged.storage.database import Damaged
 from edged.storage.files import exclusive
 from edged.visits.pipeline import CameraPipeline
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # A node imports these only if its config has them, and so starts sooner.
+    from edged.services.door.service import Doors
+    from edged.services.mqtt.publisher import Publisher
     from edged.services.web.service import Web
 
 log = logging.getLogger(__name__)
@@ -60,17 +59,7 @@ class Node:
         """A plugin hangs if it takes `hang_s`. A `trial` has only some of the node's real cameras."""
         self.config, self._hang_s, self._trial = config, hang_s, trial
         self.faults = Faults()
-        self._publisher: Publisher | None = None
-        if config.mqtt:
-            self._publisher = Publisher(
-                config.mqtt,
-                config.node,
-                config.data_dir,
-                config.camera,
-                config.door,
-                self._name_of,
-                self.faults,
-            )
+        self._publisher = self._mqtt_publisher()
         self._link = self._publisher.bus if self._publisher else None
         self.context = config.context(self._link)
         self.bus = EventBus(self.faults)
@@ -166,6 +155,16 @@ class Node:
             cameras={name: camera.health() for name, camera in self._cameras.items()},
             troubles=self.faults.current(),
             strangers=self.self_check.summary,
+        )
+
+    def _mqtt_publisher(self) -> "Publisher | None":
+        config = self.config
+        if not config.mqtt:
+            return None
+        from edged.services.mqtt.publisher import Publisher
+
+        return Publisher(
+            config.mqtt, config.node, config.data_dir, config.camera, config.door, self._name_of, self.faults
         )
 
     def _name_of(self, person_id: str) -> str | None:
@@ -284,6 +283,8 @@ class Node:
             newest=self.newest,
         )
         if config.mqtt and self._publisher:
+            from edged.services.mqtt.people import LastSeen
+
             self._add("last seen", LastSeen(node, self._publisher, config.mqtt.people))
         for name, source in self._listening.items():
             self._add(f"source {name}", source)
@@ -301,6 +302,8 @@ class Node:
         door_rates = [(door.camera, door.false_match_rate) for door in config.door.values()]
         learning = self._add("learning", Learning(node, config.learning, door_rates))
         if config.door:
+            from edged.services.door.service import Doors
+
             deny_after_s = config.visit.unknown_after_s
             doors = Doors(node, config.door, config.liveness, deny_after_s, audit, self.fleet, learning)
             self.doors = self._add("doors", doors)

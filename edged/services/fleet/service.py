@@ -2,7 +2,7 @@
 
 import threading
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from edged.api import Service, UserError
 from edged.services.context import NodeContext
@@ -15,7 +15,9 @@ from edged.services.fleet.membership import Membership
 from edged.services.fleet.messages import NodeReport, NodeStatus
 from edged.services.fleet.options import FleetOptions
 from edged.services.fleet.status import ask_authority, described, own_report, summary
-from edged.services.mqtt.connection import Connection
+
+if TYPE_CHECKING:
+    from edged.services.mqtt.connection import Connection
 
 _TICK_S = 0.2
 _ALONE_TICK_S = 1.0
@@ -26,7 +28,7 @@ NO_BROKER = "this node is in a fleet, but its config has no [mqtt] table"
 
 class Fleet(Service):
     def __init__(
-        self, node: NodeContext, options: FleetOptions, link: Connection | None, log: OpenLog
+        self, node: NodeContext, options: FleetOptions, link: "Connection | None", log: OpenLog
     ) -> None:
         self._node, self._options, self._link, self._log = node, options, link, log
         self._membership: Membership | None = None

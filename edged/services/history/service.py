@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from edged.api import (
     UNCLEAR,
@@ -31,9 +31,11 @@ from edged.history.record import milliseconds
 from edged.history.store import FILE
 from edged.parallel import every
 from edged.services.context import NodeContext
-from edged.services.door.door import Door
 from edged.services.history.options import HistoryOptions
 from edged.services.history.suggestion import likely
+
+if TYPE_CHECKING:
+    from edged.services.door.door import Door
 
 WRITE_EVERY_S = 0.5
 OPEN_AFTER_MS = 5000
@@ -88,7 +90,7 @@ class History(Service):
         node: NodeContext,
         options: HistoryOptions,
         keep_unknown_h: float | None = None,
-        doors: Collection[Door] = (),
+        doors: Collection["Door"] = (),
         clock: Callable[[], datetime] = utc_now,
     ) -> None:
         """`keep_unknown_h` is the config's. It is None without a console: then no picture is kept."""
