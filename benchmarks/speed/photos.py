@@ -12,10 +12,11 @@ from benchmarks.accuracy.cases import Case
 from benchmarks.accuracy.profiles import CLASSIC, NEURAL, Profile
 from benchmarks.markdown import table
 from benchmarks.speed import peers
-from edged.api import Face, Pixels, load_photo
+from edged.api import Face, Identity, Pixels, load_photo
 from edged.evaluation.capacity import timed
 from edged.evaluation.player import Player
 from edged.evaluation.samples import spread
+from edged.recognition import Index, Subject
 from edged.visits.evidence import Evidence
 
 PROBES = 30
@@ -96,13 +97,14 @@ def _growth(profile: Profile, sizes: Sequence[int]) -> Iterator[list[object]]:
     faces = [recogniser.find_faces(bgr)[0] for _, bgr in probes[:10]]
     describing = timed(lambda: [recogniser.probes(replace(face)) for face in faces], len(faces))
 
-    def grown(base: object, size: int) -> object:
-        player.index = base
-        return player.crowded(size, list(enrolled)).index
+    def with_one_more(index: Index) -> Index:
+        people = [*index.people, Subject(Identity("new", "new"), ("new",))]
+        return recogniser.index(people, lambda stage, _: [recogniser.template(stage, faces[0])], index)
 
     for size in sizes:
         tracemalloc.start()
-        index = grown(ten, size)
+        player.index = ten
+        index = player.crowded(size, list(enrolled)).index
         megabytes = tracemalloc.get_traced_memory()[0] / 2**20
         tracemalloc.stop()
         search = timed(lambda index=index: [recogniser.identify(face, index) for face in faces], len(faces))
@@ -110,7 +112,7 @@ def _growth(profile: Profile, sizes: Sequence[int]) -> Iterator[list[object]]:
         pooled = timed(
             lambda index=index, visit=visit: [visit.identify(faces[0], index) for _ in range(10)], 10
         )
-        adding = timed(lambda index=index, size=size: grown(index, size + 1))
+        adding = timed(lambda index=index: with_one_more(index))
         yield [f"`{profile.name}`, {size:,}", describing, search, pooled, f"{megabytes:.1f} MB", adding]
 
 

@@ -87,6 +87,7 @@ def timings(door: Doorway) -> Iterator[tuple[str, str]]:
     yield "Identifying a 640x480 picture", cpu_ms(lambda: ask("/identify", "POST", picture), 20)
     with Engine(door.node.config) as engine:
         yield "The same through the Python API", cpu_ms(lambda: engine.identify(picture), 20)
+    connection.close()  # The server may have dropped it meanwhile.
     door.node.gallery.update(someone.id, pin_hash=hash_pin(PIN))
     typed = json.dumps({"number": someone.external_id, "pin": PIN}).encode()
 
