@@ -60,9 +60,8 @@ class Door:
         if not self.options.keypad:
             raise UserError(f"Door {self.name} has no keypad. Set `keypad = true` in its table.")
         shown, person = self._keypad.enter(number, pin, self._context.clock.monotonic_s())
-        if person:
-            with self._lock:
-                self._faces.entered_by_keypad(person)
+        with self._lock:
+            self._faces.keypad_answered(person)
         return shown
 
     def open(self, actor: str, asked_s: float | None = None) -> Event:

@@ -50,6 +50,8 @@ class _Challenge:
     again: bool
     typed: str | None = field(default=None, repr=False)
     """The PIN, from OK until its owner is seen."""
+    behind_keypad: bool = False
+    """The keypad has answered someone since, who must get to read it."""
 
 
 def _facing(face: Face) -> bool:
@@ -111,10 +113,16 @@ class FaceEntry:
             if was_a_visit and not visit.told:
                 self._refuse(visit)
 
-    def entered_by_keypad(self, person: Person) -> None:
-        """The nearest face is probably theirs. It is no longer told that it is not recognised."""
+    def keypad_answered(self, person: Person | None) -> None:
+        """`person` is whom it allowed. The nearest face is probably theirs, so it is asked nothing more."""
+        if challenge := self._challenge:
+            if person and person.id == challenge.prompt.owner.id:
+                self._challenge, challenge.visit.shown = None, self._words.open
+            else:
+                challenge.behind_keypad = True
+                challenge.prompt.restart(self._context.clock.monotonic_s())
         visit = self._visits.get(self._nearest.visit) if self._nearest else None
-        if visit and not visit.proven:
+        if person and visit and not visit.proven:
             if visit.live and self._entrance.now_s() - visit.last_s < LATE_S:
                 self._context.learn_by_pin(self._options.camera, visit.look, person.id)
             visit.settled, visit.shown = True, self._words.open
@@ -296,9 +304,10 @@ class FaceEntry:
     def screen(self) -> Screen:
         self.expire_prompt()
         now_s, (status, until_s) = self._context.clock.monotonic_s(), self._status
-        if challenge := self._challenge:
+        outcome = self._entrance.display.current()
+        if (challenge := self._challenge) and not (challenge.behind_keypad and outcome):
             if challenge.typed is not None:
                 return self._words.hint("turned away")
             left_s = challenge.prompt.left_s(now_s)
             return self._words.prompt(challenge.prompt.id, challenge.again, challenge.tries, left_s)
-        return self._entrance.display.current() or (status if now_s < until_s else self._words.idle)
+        return outcome or (status if now_s < until_s else self._words.idle)

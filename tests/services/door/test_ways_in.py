@@ -167,6 +167,29 @@ def test_a_number_with_letters_is_typed_without_them_unless_that_is_ambiguous(be
     assert [person and person.name for person in found] == ["E-1042", "E-1042", None, "9", None, None]
 
 
+def test_the_keypads_answer_shows_before_a_bystanders_prompt(bench):
+    b = bench(keypad=True, pin=True)
+    ada = b.enrol(**ADA)
+    b.enrol("Bob", external_id="18", pin_hash=ADA["pin_hash"])
+    b.looks(5, ada)
+    prompt = b.door.screen().challenge
+    for pin, state in (("0000", "denied"), ("2468", "granted")):
+        b.door.enter_number("18", pin)
+        assert b.door.screen().state == state
+    b.looks(60, ada)
+    assert prompt and b.door.screen().challenge == prompt
+
+
+def test_someone_who_came_in_by_the_keypad_is_not_also_asked_for_their_pin(bench):
+    b = bench(keypad=True, pin=True)
+    ada = b.enrol(**ADA)
+    b.looks(5, ada)
+    b.door.enter_number("17", "2468")
+    assert b.door.screen().text == "Welcome, Ada"
+    b.looks(300, ada)
+    assert (b.reasons, b.door.screen().challenge) == (["allowed"], None)
+
+
 @pytest.mark.parametrize(("live", "pin", "offered"), [(True, "2468", 1), (False, "2468", 0), (True, "1", 0)])
 def test_only_a_live_face_with_the_right_pin_is_offered_for_learning(bench, live, pin, offered):
     b = bench(keypad=True)

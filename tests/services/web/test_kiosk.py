@@ -216,3 +216,20 @@ def test_a_kiosk_may_use_the_keypad_and_may_not_ask_to_open(start):
     assert site.api.post("/doors/main/open", json={}).json()["event_type"] == "granted"
     entries = site.console.audit.entries(kind="granted")
     assert [(entry.person, entry.actor) for entry in entries] == [(None, "api:tests"), ("Ada", None)]
+
+
+@pytest.mark.long
+def test_a_recognised_face_does_not_take_the_pad_from_someone_who_is_typing(kiosk):
+    k = kiosk(pin=True, unlock_s=8)
+    k.site.api.post("/people", json={"name": "Bob", "groups": ["staff"], "external_id": "18", "pin": "1357"})
+    k.says("Look at the camera")
+    k.page.keyboard.type("1")
+    k.show(k.ada)
+    with k.page.expect_response(lambda answer: "/api/kiosk?" in answer.url and answer.json()["challenge"]):
+        until(lambda: k.page.keyboard.press("Shift") or k.site.console.doors["main"].screen().challenge)
+    k.page.keyboard.type("8\n")
+    k.says("Enter your PIN", "18 · ")
+    k.page.keyboard.type("1357\n")
+    until(lambda: k.reasons)
+    assert [(e.reason, e.person.name) for e in k.site.events if e.door] == [("allowed", "Bob")]
+    expect(k.page.locator("body")).to_have_attribute("data-state", "granted")

@@ -4,23 +4,26 @@ import { el, fill, icon, poll } from "./dom.js";
 const [picture, sign, text, detail, help, dots, pad, keypad, clock] = ["picture", "sign", "text", "detail", "help", "dots", "pad", "keypad", "clock"].map((id) =>
   document.getElementById(id),
 );
-// What is typed at the keypad goes after this long without a key: soonest once the next person could just press OK.
-const [IDLE_MS, IDLE_WITH_PIN_MS] = [20000, 6000];
+// What is typed at the keypad goes after this long without a key: soonest once the next person could just press OK,
+// or waits to be asked for their own PIN.
+const [IDLE_MS, SHORT_IDLE_MS] = [20000, 6000];
 const door = new URLSearchParams(location.search).get("door");
 const options = (more) => ({ token: location.hash.slice(1), timeoutMs: 10000, ...more });
 let settings = { keypad: false, words: { out_of_service: "This door is out of service" } };
 let latest = { state: "starting", text: text.textContent };
-let entry = null; // While the keypad is open: { number, until }. The number is null until it has been entered.
+let entry = null; // While the keypad is open: { number, touched }. The number is null until it has been entered.
 let [frame, digits, sending, answers] = [null, "", false, 0];
 
 function put(node, value) {
   if (node.textContent !== (value ?? "")) node.textContent = value ?? "";
 }
 
+const leftMs = () => entry.touched + ((entry.number && digits) || latest.challenge ? SHORT_IDLE_MS : IDLE_MS) - performance.now();
+
 function draw() {
-  if (entry && performance.now() > entry.until) [entry, digits] = [null, ""];
+  if (entry && leftMs() < 0) [entry, digits] = [null, ""];
   const { words } = settings;
-  const asking = entry && { state: "pin", text: entry.number ? words.enter_pin : words.enter_number, seconds_left: Math.ceil((entry.until - performance.now()) / 1000) };
+  const asking = entry && { state: "pin", text: entry.number ? words.enter_pin : words.enter_number, detail: entry.number, seconds_left: Math.ceil(leftMs() / 1000) };
   const screen = asking ?? latest;
   put(text, screen.text);
   put(detail, [screen.detail, screen.seconds_left != null && `${screen.seconds_left} s`].filter(Boolean).join(" · "));
@@ -33,9 +36,9 @@ function draw() {
 }
 
 function show(screen) {
-  // The camera has recognised someone, which makes a half-typed entry needless or somebody else's.
+  // An open door makes a half-typed entry needless. A face's prompt waits for it, or would get the rest of its digits.
   const welcomed = screen.state === "granted" && latest.state !== "granted";
-  if ((screen.challenge ?? null) !== (latest.challenge ?? null) || welcomed) [entry, digits] = [null, ""];
+  if (welcomed || (!entry && (screen.challenge ?? null) !== (latest.challenge ?? null))) [entry, digits] = [null, ""];
   latest = screen;
   draw();
 }
@@ -53,7 +56,7 @@ async function send(path, body) {
 }
 
 function openKeypad(number = null) {
-  [entry, digits] = [{ number, until: performance.now() + IDLE_MS }, ""];
+  [entry, digits] = [{ number, touched: performance.now() }, ""];
   draw();
 }
 
@@ -77,7 +80,7 @@ function press(key) {
   else if (key === "Backspace" && digits) digits = digits.slice(0, -1);
   else if (key === "Enter" && digits) return accept();
   else if (key === "Escape" || key === "Backspace") cancel();
-  if (entry) entry.until = performance.now() + (entry.number && digits ? IDLE_WITH_PIN_MS : IDLE_MS);
+  if (entry) entry.touched = performance.now();
   draw();
 }
 
