@@ -215,6 +215,10 @@ class ReaderOptions(StageOptions):
     @abstractmethod
     def build(self, context: Context) -> Reader: ...
 
+    def fits(self, card: str) -> bool:
+        """False for a card number that the reader could never present."""
+        return True
+
 
 class SinkOptions(StageOptions):
     kind = "sink"

@@ -79,6 +79,15 @@ def _report(gallery: Gallery, old: Person, new: Person) -> None:
     options.summarise({"unchanged" if new == old else "updated": 1}, gallery)
 
 
+def _warn_of_shared_numbers(config: Config, gallery: Gallery) -> None:
+    if any(door.keypad for door in config.door.values()):
+        from edged.services.door.keypad import shared_numbers
+        from edged.text import printable
+
+        for why in shared_numbers(gallery.people()).values():
+            typer.echo(printable(f"{why}. Give one of them other digits."), err=True)
+
+
 def _confirm_renaming(
     config: Config, gallery: Gallery, person: Person, details: Mapping[str, Any], yes: bool
 ) -> None:
@@ -141,6 +150,8 @@ def set_details(
         held = set(map(fold, person.groups))
         if unknown := [group for group in options.group_names(remove_group) if fold(group) not in held]:
             typer.echo(f"{person.label} was not in the group {', '.join(map(repr, unknown))}.", err=True)
+        if details.keys() & {"external_id", "pin_hash"}:
+            _warn_of_shared_numbers(config, gallery)
         _report(gallery, person, updated)
 
 
@@ -364,6 +375,7 @@ def import_file(
             print(printable(line), flush=True)
             tally[line.status] += 1
             failed |= line.failed
+        _warn_of_shared_numbers(config, gallery)
         options.summarise(tally, gallery, "Dry run, nothing was changed: " * dry_run)
     raise typer.Exit(int(failed))
 

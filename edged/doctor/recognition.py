@@ -12,6 +12,7 @@ from edged.doctor.machine import RECOVERY
 from edged.gallery import Gallery
 from edged.models import needed_by
 from edged.recognition import Recogniser
+from edged.services.door.keypad import shared_numbers
 from edged.storage.database import examine
 
 
@@ -65,10 +66,12 @@ def check_stages(config: Config) -> Generator[Finding, None, Recogniser | None]:
 def check_gallery(config: Config) -> Finding:
     try:
         with closing(Gallery(config.data_dir, create=False)) as gallery:
-            people = len(gallery.people())
+            people = gallery.people()
         examine(gallery.path)
     except UserError as error:
         return failed("gallery", str(error), RECOVERY)
     if not people:
         return advice("gallery", f"nobody is enrolled in {gallery.path}", "run `edged enroll NAME PHOTO...`")
-    return ok("gallery", f"{people} enrolled in {gallery.path}")
+    if any(door.keypad for door in config.door.values()) and (shared := shared_numbers(people)):
+        return advice("gallery", "; ".join(shared.values()), "give them other digits, with `--new-id`")
+    return ok("gallery", f"{len(people)} enrolled in {gallery.path}")

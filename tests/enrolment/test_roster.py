@@ -417,3 +417,12 @@ def test_a_file_cut_off_anywhere_inside_a_row_changes_nothing_unasked(edged):
 def test_a_row_that_lets_someone_in_again_says_so(edged):
     run(edged, "name,status\nAda,Suspended\n")
     assert "lets them in again" in run(edged, "name,status\nAda,Active\n").out
+
+
+def test_someone_with_an_id_and_a_pin_needs_no_photo(edged):
+    (photos := edged.folder / "photos").mkdir()
+    ran = run(
+        edged, "name,id,pin,photo\nAda,1,2468,\nBo,2,,\nCy,,2468,\nDi,4,2468,di.jpg\n", "--photos", photos
+    )
+    assert [line.split(": ")[2].split()[0] for line in ran.out.splitlines()] == ["added"] + ["failed"] * 3
+    assert "no photo yet" in ran.out and "leave out --photos" in ran.out

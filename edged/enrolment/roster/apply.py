@@ -225,8 +225,12 @@ class RosterImport:
                 "someone of this name or with this photo was erased; take the row out or, "
                 "if they agree to be enrolled, use `edged enroll`"
             )
-        if not images and self._photos is not None:
-            raise UserError(f"found no photo of them in {self._photos.folder}")
+        by_keypad = request.external_id and cells.pin_in(row.cells)
+        if not (images or by_keypad) and self._photos is not None:
+            raise UserError(
+                f"found no photo of them in {self._photos.folder}; "
+                "to add them without one, give them an id and a PIN, or leave out --photos"
+            )
         unlisted = self._matching.possibly(row)
         if withdrawn := [person for person in unlisted if person.withdrawn]:
             raise UserError(

@@ -150,8 +150,6 @@ class Entrance:
             person = self.context.gallery.get(identity.id)
             refusal = self.rules.refusal(person) if person else Reason.REMOVED
             wait_s = self.locked_out_s(person) if person and refusal is Reason.LOCKED_OUT else 0
-        if person and refusal is None and self.options.reader and not person.card:
-            refusal = Reason.NO_CARD
         if refusal is None:
             return person
         attempt.settled = True

@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,13 +14,41 @@ from edged.storage.passwords import hash_secret
 from edged.text import fold
 
 
+def _digits(number: str) -> str:
+    return re.sub(r"[^0-9]", "", fold(number))
+
+
 def holder(number: str, people: Sequence[Person]) -> Person | None:
-    """The pad has no letters, so E-1042 may be typed as 1042 where that can mean nobody else."""
-    key, numbers = fold(number), [(fold(p.external_id), p) for p in people if p.external_id]
-    exact = [person for own, person in numbers if own == key]
-    by_digits = [person for own, person in numbers if re.sub(r"[^0-9]", "", own) == key]
-    found = exact or by_digits
-    return found[0] if key and len(found) == 1 else None
+    """The pad has no letters, so E-0042 may be typed as 0042 or 42 where that can mean nobody else.
+
+    Someone without a PIN cannot use the keypad, and so takes no number from someone who can.
+    """
+    key, numbered = fold(number), [(person.external_id, person) for person in people if person.external_id]
+    for among in ([(own, person) for own, person in numbered if person.pin_hash], numbered):
+        for typed in (fold, _digits, lambda own: _digits(own).lstrip("0")):
+            if key and (found := [person for own, person in among if typed(own) == key]):
+                return found[0] if len(found) == 1 else None
+    return None
+
+
+def shared_numbers(people: Sequence[Person]) -> dict[str, str]:
+    """By id, why someone with a PIN cannot use the keypad: what they would type is also another's."""
+    by_digits: dict[str, list[Person]] = defaultdict(list)
+    for person in people:
+        if person.pin_hash and (digits := _digits(person.external_id or "")):
+            by_digits[digits].append(person)
+    return {
+        person.id: f"{person.label} cannot use the keypad, where {digits} also means {other.label}"
+        for digits, sharing in by_digits.items()
+        for person, other in zip(sharing, [*sharing[1:], sharing[0]], strict=True)
+        if len(sharing) > 1 and fold(person.external_id or "") != digits
+    }
+
+
+def keypad_number(person: Person, people: Sequence[Person]) -> str | None:
+    """What they type, if they can use the keypad."""
+    digits = _digits(person.external_id or "")
+    return digits if person.pin_hash and digits and person.id not in shared_numbers(people) else None
 
 
 class _Misses(NamedTuple):

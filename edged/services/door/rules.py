@@ -146,4 +146,6 @@ class Rules:
             return Reason.NO_PIN
         if self._options.pin and self._store.locked_out(person, now):
             return Reason.LOCKED_OUT
+        if (reader := self._options.reader) and not (person.card and reader.fits(person.card)):
+            return Reason.BAD_CARD if person.card else Reason.NO_CARD
         return None

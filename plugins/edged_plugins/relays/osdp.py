@@ -55,11 +55,18 @@ class OsdpOptions(ReaderOptions):
             raise ValueError(f"{self.format} has {room}")
         return self
 
+    @property
+    def _number_bits(self) -> int:
+        form = FORMATS[self.format]
+        return form.data_bits - (0 if self.facility_code is None else form.facility_bits)
+
+    def fits(self, card: str) -> bool:
+        return not int(card) >> self._number_bits
+
     def bits(self, card: str) -> str:
         """The card as it is sent, in 0s and 1s."""
-        form = FORMATS[self.format]
-        room = form.data_bits - (0 if self.facility_code is None else form.facility_bits)
-        if int(card) >> room:
+        form, room = FORMATS[self.format], self._number_bits
+        if not self.fits(card):
             raise UserError(f"with these settings {self.format} holds numbers up to {2**room - 1}")
         data = f"{(self.facility_code or 0) << room | int(card):0{form.data_bits}b}"
         if not form.parity:

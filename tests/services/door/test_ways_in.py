@@ -8,9 +8,14 @@ from datetime import timedelta
 import pytest
 
 from edged.api import Unavailable, UserError
-from edged.services.door.keypad import holder
+from edged.config import load_config
+from edged.doctor.recognition import check_gallery
+from edged.services.door.keypad import holder, keypad_number, shared_numbers
+from edged.services.door.rules import Rules
+from edged.services.door.screen import Reason
 from edged.services.door.store import KEYPAD_FREE
 from edged.storage.passwords import hash_pin
+from edged_plugins.relays.osdp import OsdpOptions
 from tests.services.door.bench import MONDAY_NOON
 
 ADA = {"external_id": "17", "pin_hash": hash_pin("2468"), "card": "4711"}
@@ -165,6 +170,38 @@ def test_a_number_with_letters_is_typed_without_them_unless_that_is_ambiguous(be
     people = [b.enrol(number, external_id=number) for number in ("E-1042", "A7", "B7", "C9", "9", "Z")]
     found = (holder(typed, people) for typed in ("1042", "e-1042", "7", "9", "", "104"))
     assert [person and person.name for person in found] == ["E-1042", "E-1042", None, "9", None, None]
+
+
+def test_everyone_with_a_pin_has_a_number_that_works_or_a_reason(bench):
+    b = bench()
+    with_pin = ("E-1042", "C-1042", "E-7", "7", "E-0077", "V-5", "05", "Z")
+    people = [b.enrol(number, external_id=number, pin_hash=ADA["pin_hash"]) for number in with_pin]
+    people += [b.enrol(number, external_id=number) for number in ("5", "C-0077")]
+    working = {person.name: number for person in people if (number := keypad_number(person, people))}
+    assert working == {"7": "7", "E-0077": "0077", "V-5": "5", "05": "05"}
+    assert {holder(number, people).name: number for number in working.values()} == working
+    assert (holder("77", people).name, holder("1042", people)) == ("E-0077", None)
+    assert list(shared_numbers(people)) == [person.id for person in people[:3]]
+
+
+def test_the_commands_and_doctor_say_when_two_ids_share_their_digits(edged):
+    door = 'camera = "front"\nallow = ["staff"]\nwithout_liveness = true\nkeypad = true\n'
+    edged.config.write_text(f'[web]\n[camera.front]\nurl = "/dev/video0"\n[door.main]\n{door}')
+    (roster := edged.folder / "staff.csv").write_text("name,id,pin\nAda,E-42,2468\nCarl,C-42,1357\n")
+    why = "Ada (E-42) cannot use the keypad, where 42 also means Carl (C-42)"
+    assert why in edged("people", "import", roster).err
+    assert why in check_gallery(load_config(edged.config)).text
+    assert "keypad" not in edged("people", "set", "Carl", "--new-id", "C-43").err
+    assert "42 also means Carl (42)" in edged("people", "set", "Carl", "--new-id", "42").err
+
+
+def test_the_rules_know_a_card_that_cannot_be_presented(bench):
+    b = bench(reader=Reader())
+    wiegand26 = OsdpOptions(port="unused", key_file="unused", facility_code=12)
+    options = b.door.options.model_copy(update={"reader": wiegand26})
+    rules = Rules("main", options, b.gallery, b.store, b.clock, lambda trusted: False)
+    refusals = [rules.refusal(b.enrol(str(card), card=card)) for card in ("65535", "65536", None)]
+    assert refusals == [None, Reason.BAD_CARD, Reason.NO_CARD]
 
 
 def test_the_keypads_answer_shows_before_a_bystanders_prompt(bench):

@@ -12,6 +12,7 @@ from edged.clock import utc_now, written_day
 from edged.enrolment.consent import understood
 from edged.enrolment.expiry import parse_expiry, parse_start
 from edged.gallery import Person
+from edged.services.door.keypad import keypad_number, shared_numbers
 from edged.services.door.rules import renaming_effects
 from edged.services.history.listing import attendance
 from edged.services.web.console import Admin, Body, Conflict, Console, Overrulable, Shared, Staff
@@ -103,12 +104,15 @@ def _identity(person: Person) -> dict[str, Any]:
 
 def _in_full(console: Console, person: Person) -> dict[str, Any]:
     refusals = {name: door.rules.refusal(person) for name, door in console.doors.items()}
+    people = console.node.gallery.people()
     photos = filter(None, map(console.node.gallery.photo, person.photos))
     return _with_attendance(console, person) | {
         "photo_defects": {photo.key: defect for photo in photos if (defect := photo.defect())},
         "learned": [entry.public() for entry in console.node.gallery.learned(person.id)],
         "locked_out": any(door.store.locked_out(person, utc_now()) for door in console.doors.values()),
         "keypads": [name for name, door in console.doors.items() if door.options.keypad],
+        "keypad_number": keypad_number(person, people),
+        "keypad_problem": shared_numbers(people).get(person.id),
         "doors": {name: refusal.value if refusal else "allowed" for name, refusal in refusals.items()},
     }
 

@@ -40,9 +40,12 @@ function accessCard(person, session) {
   };
   const answer = (name, reason) => {
     if (reason !== "allowed") return ["Would be denied", "bad", person.withdrawn ? "Consent is withdrawn" : explain(reason)];
-    if (person.photos) return ["May enter now", "good"];
-    const byKeypad = person.keypads.includes(name) && person.has_pin && person.external_id;
-    return byKeypad ? ["By keypad only", "warn", "They have no photo, so they type their number and PIN"] : ["Needs a photo", "warn", "Allowed, but the door cannot recognise them yet"];
+    const hasKeypad = person.keypads.includes(name);
+    const problem = hasKeypad && person.has_pin && (person.locked_out ? explain("locked out") : (person.keypad_problem ?? (!person.keypad_number && "The keypad needs a staff number with digits")));
+    if (problem) return person.photos ? ["By face only", "warn", problem] : ["Would be denied", "bad", problem];
+    const number = hasKeypad && person.keypad_number;
+    if (person.photos) return ["May enter now", "good", number && `At the keypad their number is ${number}`];
+    return number ? ["By keypad only", "warn", `They have no photo, so they type ${number} and their PIN`] : ["Needs a photo", "warn", "Allowed, but the door cannot recognise them yet"];
   };
   const door = ([name, reason]) => {
     const [text, tone, why] = answer(name, reason);
