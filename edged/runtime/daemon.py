@@ -12,12 +12,14 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from edged.api import UserError
+from edged.parallel import every
 from edged.runtime.node import Node
 
 log = logging.getLogger(__name__)
 
 _EXIT_WITHIN_S = 2.6
 _M_ARENA_MAX = -8
+_TRIM_EVERY_S = 5
 _SERVERS = ("metrics", "web")
 
 
@@ -28,7 +30,7 @@ def share_memory_among_threads() -> None:
 
 
 def return_free_memory() -> None:
-    """glibc keeps what loading the models and the gallery needed for a moment."""
+    """glibc keeps what loading the models and the gallery needed for a moment, and a past visit's frames."""
     if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         malloc_trim(0)
 
@@ -48,6 +50,7 @@ class Daemon:
         self.node = self._build()
         return_free_memory()
         self.node.start()
+        stop_trimming = every(_TRIM_EVERY_S, return_free_memory, "memory")
         try:
             feed_watchdog(lambda: self.node.progress_s)
             self._say_ready("Running")
@@ -62,6 +65,7 @@ class Daemon:
             return 0
         finally:
             notify("STOPPING=1")
+            stop_trimming()
             self.node.close()
 
     def _ask_to_reload(self, *_: object) -> None:

@@ -276,7 +276,7 @@ class Live(Feed):
             if not self._options.continuous:  # Each of these pictures is a visit, so none gives way.
                 self._changed.wait_for(lambda: self._waiting is None or self.ended)
             left_s = self._slept_s + min(_CATCH_UP_S, self._options.timeout_s / 2) - time.monotonic()
-            if left_s <= 0:
+            if left_s <= 0 or self.allowed(frame.monotonic_s):
                 self.skipped += self._waiting is not None
             elif self._waiting and self._waiting.monotonic_s - self._taken_s >= CHECK_EVERY_S:
                 # What was held back comes in a rush. The pipeline gets as much of it as it looks at live.

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -13,6 +14,11 @@ from edged.api import Context, Floats, Pixels, UserError
 from edged_plugins.neural.conversions import ModelSpec, converted
 from edged_plugins.neural.options import RuntimeOptions, short_name
 from edged_plugins.neural.runtime import load_runtime
+
+_LARGE_INPUT = 3 * 320 * 240
+"""Runs on one face are smaller, so they never wait."""
+_LARGE_RUNS = 2
+"""At once. onnxruntime keeps the memory of each for good, which is 70 MB for a 1080p scan."""
 
 
 def planes(picture: Pixels) -> Floats:
@@ -72,10 +78,12 @@ class Network:
         # onnxruntime goes on without a provider whose libraries fail to load.
         _require(options.providers, self._session.get_providers(), "is installed but did not start")
         self._input = self._session.get_inputs()[0].name
+        self._large_runs = threading.Semaphore(_LARGE_RUNS)
 
     def __call__(self, batch: Floats) -> Floats:
         """The first output."""
-        output: Floats = self._session.run(None, {self._input: batch})[0]
+        with self._large_runs if batch.size >= _LARGE_INPUT else nullcontext():
+            output: Floats = self._session.run(None, {self._input: batch})[0]
         return output
 
 
