@@ -66,12 +66,13 @@ def check_stages(config: Config) -> Generator[Finding, None, Recogniser | None]:
 def check_gallery(config: Config) -> Finding:
     try:
         with closing(Gallery(config.data_dir, create=False)) as gallery:
-            people = gallery.people()
+            people, authority = gallery.people(), gallery.authority
         examine(gallery.path)
     except UserError as error:
         return failed("gallery", str(error), RECOVERY)
     if not people:
-        return advice("gallery", f"nobody is enrolled in {gallery.path}", "run `edged enroll NAME PHOTO...`")
+        fix = f"run `edged run` here and on {authority}" if authority else "run `edged enroll NAME PHOTO...`"
+        return advice("gallery", f"nobody is enrolled in {gallery.path}", fix)
     if any(door.keypad for door in config.door.values()) and (shared := shared_numbers(people)):
         return advice("gallery", "; ".join(shared.values()), "give them other digits, with `--new-id`")
     return ok("gallery", f"{len(people)} enrolled in {gallery.path}")

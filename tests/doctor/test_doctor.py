@@ -16,6 +16,7 @@ from edged.doctor.cameras import check_cameras
 from edged.doctor.framing import SampleFrame, appraise, best_frame
 from edged.doctor.machine import check_broker, check_clock, check_disk, file_system
 from edged.doctor.permissions import check_permissions
+from edged.doctor.recognition import check_gallery
 from edged.recognition import Recogniser
 from edged.runtime import Node
 from support.scenes import Scripted, ScriptedView, configured, enrol, jpeg, view
@@ -228,3 +229,12 @@ def test_notification_urls_are_secrets(tmp_path, setting, holder):
     (tmp_path / holder).chmod(0o644)
     texts = [finding.text for finding in check_permissions(load_config(path), path, False)]
     assert texts == [f"every user can read the secret in {tmp_path / holder}"]
+
+
+def test_an_empty_follower_is_not_told_to_enrol(edged, elsewhere):
+    for node, name in ((edged, "lobby"), (elsewhere, "yard")):
+        node.config.write_text(f'node = "{name}"\n[mqtt]\nhost = "127.0.0.1"\nport = {free_port()}\n')
+    edged("fleet", "init")
+    (invitation := edged.folder / "invitation").write_text(edged("fleet", "invite").out)
+    assert elsewhere("fleet", "join", invitation).status == 0
+    assert check_gallery(load_config(elsewhere.config)).fix == "run `edged run` here and on lobby"

@@ -36,6 +36,7 @@ from edged.services.history.suggestion import likely
 
 if TYPE_CHECKING:
     from edged.services.door.door import Door
+from edged.services.door.screen import Reason
 
 WRITE_EVERY_S = 0.5
 OPEN_AFTER_MS = 5000
@@ -50,6 +51,7 @@ MOST_IN_MEMORY, KEEP_KNOWN_MS = 200, 86_400_000
 """For the pictures of recognised visitors, which never reach the disk."""
 DISTANT_PX, DISTANT_SHARE = 40, 1 / 16
 """A face stays in the background if it never reaches this size, or this share of the picture's height."""
+_PIN_NOT_PROVED = {Reason.WRONG_PIN.value, Reason.NO_PIN.value, Reason.LOCKED_OUT.value}
 _OF_A_DOOR = ("door", "event_type", "reason", "score", "threshold")
 
 
@@ -171,11 +173,12 @@ class History(Service):
     def on_event(self, event: Event) -> None:
         if event.camera not in self._cameras or event.test:
             return
+        person = event.person if event.event_type != "denied" or self._proved_by_pin(event) else None
         with self._lock:
             if (visit := self._visits.get(event.visit)) is None:
-                if event.event_type != "granted" or event.person is None:
+                if event.via != "keypad" and (event.event_type != "granted" or person is None):
                     return
-                visit = self._begin(event.visit, event.camera)  # They came in by the keypad.
+                visit = self._begin(event.visit, event.camera)  # They used the keypad.
                 visit.record.open, visit.record.details["reason"] = False, None
             record, visit.changed = visit.record, True
             if record.open:
@@ -184,9 +187,14 @@ class History(Service):
                 payload = event.payload()
                 record.details["doors"] = [*record.details["doors"], {k: payload[k] for k in _OF_A_DOOR}]
             # A door spends its allowance on near looks only, so it may know someone whom the camera does not.
-            if event.person and event.event_type != "denied":
-                record.named_id = event.person.id
+            if person:
+                record.named_id = person.id
             record.open &= event.event_type != "left"
+
+    def _proved_by_pin(self, denial: Event) -> bool:
+        """Anyone can type someone's number, so only the right PIN makes it a visit of theirs."""
+        right_pin = denial.via == "keypad" and denial.reason not in _PIN_NOT_PROVED
+        return right_pin and denial.person is not None and not self._opted_out(denial.person.id)
 
     def flush(self) -> None:
         """Call it before reading. If the disk is full, what is stored can still be read."""

@@ -66,13 +66,11 @@ def _at_the_camera(visit: VisitRecord, likely: str | None) -> Explanation:
     if visit.correction:
         said = {"person": "", "stranger": ": a stranger", "dismissed": ": not who it seemed to be"}
         return Explanation(f"Corrected by hand{said[visit.answer or 'person']}, at camera {visit.camera}", "")
+    if visit.details["doors"] and not visit.details["looks"]:
+        who = "They" if visit.named_id else "Someone"
+        return Explanation(f"{who} used the keypad by camera {visit.camera}", "")
     if visit.named_id:
-        seen = (
-            f"{camera} recognised them"
-            if visit.details["looks"]
-            else f"They used the keypad by camera {visit.camera}"
-        )
-        return Explanation(seen, "")
+        return Explanation(f"{camera} recognised them", "")
     if likely:
         if visit.likely_id != visit.most_alike[0]:
             return Explanation(f"{camera} saw someone like {likely}, before their photos were added", "")

@@ -233,3 +233,27 @@ def test_a_recognised_face_does_not_take_the_pad_from_someone_who_is_typing(kios
     until(lambda: k.reasons)
     assert [(e.reason, e.person.name) for e in k.site.events if e.door] == [("allowed", "Bob")]
     expect(k.page.locator("body")).to_have_attribute("data-state", "granted")
+
+
+def test_the_visits_show_a_refusal_at_the_keypad_and_name_only_after_the_right_pin(start):
+    site = start(door={"keypad": True})
+    ada = {"name": "Ada", "groups": ["staff"], "external_id": "17", "pin": "2468", "expires": "2020-01-01"}
+    person = f"/people/{site.api.post('/people', json=ada).json()['id']}"
+
+    def typed(pin):
+        site.api.post("/kiosk/keypad", json={"number": "17", "pin": pin})
+        visit = site.api.get("/visits").json()[0]
+        return visit["person"] and visit["person"]["name"], visit["why"]
+
+    shut = "used the keypad by camera front; door main stayed shut because"
+    assert typed("0000") == (None, f"Someone {shut} the PIN was wrong.")
+    assert typed("2468") == ("Ada", f"They {shut} their access has ended.")
+    site.api.patch(person, json={"consent": "withdrawn"}).raise_for_status()
+    assert typed("2468") == (None, f"Someone {shut} their access is paused.")
+    assert site.api.get("/review").json()["groups"] == []
+
+
+def test_a_request_to_open_needs_no_body(start):
+    site = start()
+    assert site.api.post("/doors/main/open").json()["event_type"] == "granted"
+    assert site.api.post("/doors/main/open", json={"seconds": 60}).status_code == 422

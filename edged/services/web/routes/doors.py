@@ -88,7 +88,7 @@ def doors(console: Shared) -> list[dict[str, Any]]:
 
 
 @router.post("/doors/{name}/open")
-def open_door(name: str, body: Body, console: Shared, caller: Staff) -> dict[str, Any]:
+def open_door(name: str, console: Shared, caller: Staff, body: Body | None = None) -> dict[str, Any]:
     """Open a door once, for whoever is there. Returns its `granted` event."""
     try:
         return require_grant(console.door(name).open(caller.actor)).payload()

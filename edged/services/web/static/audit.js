@@ -21,7 +21,7 @@ function cells(entry, session) {
   const what = entry.kind === "admin" ? entry.text : decided(entry);
   const place = [entry.door && `Door ${entry.door}`, entry.node !== session.node && `on ${entry.node}`].filter(Boolean).join(" ");
   const where = [place, entry.actor && who(entry.actor)].filter(Boolean).join(", ");
-  const person = entry.person && [el("b", {}, el("bdi", {}, entry.person)), entry.external_id && el("small", {}, ` (${entry.external_id})`)];
+  const person = entry.person && [el("b", {}, el("bdi", {}, entry.person)), entry.external_id && [" ", el("small.number", {}, `(${entry.external_id})`)]];
   return [when(entry.time), badge(...(SIGN_INS[entry.what] ?? KINDS[entry.kind])), person, what, el("small", {}, where)];
 }
 

@@ -61,7 +61,7 @@ function draw(health) {
   return [
     health.ok ? banner("Everything on this node is working.", "good") : troubles,
     el(".figures", {},
-      figure("People", health.people.toLocaleString()),
+      figure("People with photos", health.people.toLocaleString()),
       figure("Running for", duration(health.uptime_s)),
       figure("Message broker", health.broker == null ? "Not used" : health.broker ? "Connected" : `Offline, ${health.outbox} waiting`),
       figure("Version", health.version)),
