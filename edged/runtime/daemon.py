@@ -14,6 +14,7 @@ from contextlib import suppress
 from edged.api import UserError
 from edged.parallel import every
 from edged.runtime.node import Node
+from edged.runtime.readers import Readers
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,7 @@ class Daemon:
         """`build` reads the config afresh; `rebuild` makes a node like one that has been closed."""
         self._build, self._rebuild = build, rebuild
         self._stopping = self._reloading = False
+        self._readers = Readers()
 
     def run(self) -> int:
         """Serve until told to stop or until the recordings end. Returns the exit status."""
@@ -49,7 +51,7 @@ class Daemon:
         share_memory_among_threads()
         self.node = self._build()
         return_free_memory()
-        self.node.start()
+        self.node.start(self._readers)
         stop_trimming = every(_TRIM_EVERY_S, return_free_memory, "memory")
         try:
             feed_watchdog(lambda: self.node.progress_s)
@@ -65,6 +67,7 @@ class Daemon:
             return 0
         finally:
             notify("STOPPING=1")
+            self._readers.close()
             stop_trimming()
             self.node.close()
 
@@ -94,7 +97,7 @@ class Daemon:
             new = self._build()
             old.close()
             self.node = new
-            new.start()
+            new.start(self._readers)
             for part, text in new.faults.current().items():
                 if (
                     part in _SERVERS and part not in known
@@ -104,7 +107,7 @@ class Daemon:
         except Exception as error:  # noqa: BLE001 - a new plugin may raise anything
             if self.node is not old:
                 self.node = self._rebuild(old)
-                self.node.start()
+                self.node.start(self._readers)
             why = str(error) if isinstance(error, UserError) else repr(error)
             self.node.faults.report("config", f"not reloaded, so the old one is still in use: {why}")
             notify("READY=1", "STATUS=Running on the old config: the new one was refused.")

@@ -23,6 +23,7 @@ from edged.runtime.bus import EventBus
 from edged.runtime.camera import Camera, InferenceSlots
 from edged.runtime.feeds import Live, Recording
 from edged.runtime.frame_server import FrameServer
+from edged.runtime.readers import Readers
 from edged.services.audit import Audit
 from edged.services.context import NodeContext
 from edged.services.fleet.service import Fleet
@@ -66,6 +67,7 @@ class Node:
         self._sinks: list[SinkQueue] = []
         self.doors: Doors | None = None
         self.web: Web | None = None
+        self._readers, self._owns_readers = Readers(), True
         self._listening: dict[str, Service] = {}
         """Sources that are services too, by camera."""
         self._cameras = {name: self._camera(name, options) for name, options in config.camera.items()}
@@ -89,7 +91,10 @@ class Node:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def start(self) -> None:
+    def start(self, readers: Readers | None = None) -> None:
+        """Whoever gives it `readers` closes them, and can hand them on to the next node."""
+        if readers:
+            self._readers, self._owns_readers = readers, False
         try:
             self._start()
         except BaseException:
@@ -99,6 +104,8 @@ class Node:
     def close(self) -> None:
         """End open visits, give the events a moment to leave, and let go of everything."""
         self._closing.set()
+        if self._owns_readers:  # First, so that a card that awaits its answer still gets into the log.
+            self._readers.close()
         self._undo.close()
 
     def wait(self, timeout_s: float | None = None) -> bool:
@@ -301,11 +308,17 @@ class Node:
             self._add("self-check trials", self.self_check).start()
         door_rates = [(door.camera, door.false_match_rate) for door in config.door.values()]
         learning = self._add("learning", Learning(node, config.learning, door_rates))
+        live = {name: door for name, door in config.door.items() if config.camera[door.camera].live}
+        readers = self._readers.update(
+            {n: door.reader for n, door in live.items() if door.reader}, self.context
+        )
         if config.door:
             from edged.services.door.service import Doors
 
             deny_after_s = config.visit.unknown_after_s
-            doors = Doors(node, config.door, config.liveness, deny_after_s, audit, self.fleet, learning)
+            doors = Doors(
+                node, config.door, config.liveness, deny_after_s, audit, self.fleet, learning, readers
+            )
             self.doors = self._add("doors", doors)
         watched = self.doors.doors if self.doors else {}
         keep_unknown_h = config.web.keep_unknown_h if config.web else None

@@ -9,6 +9,9 @@ from edged.services.door.relay import Strike
 from edged.services.door.scene import Scene, SceneFile
 from edged.services.door.screen import Screen
 
+ANSWER_WITHIN_S = 5.0
+"""How long a reload waits for a controller's answer. After that the entry stays unconfirmed."""
+
 
 class Door:
     def __init__(
@@ -99,4 +102,4 @@ class Door:
     def finish(self) -> None:
         """Wait until each card number that was presented has its outcome in the log."""
         for thread in list(self._entrance.presenting):
-            thread.join(1)
+            thread.join(ANSWER_WITHIN_S)

@@ -35,8 +35,9 @@ class Doors(Service):
         audit: AuditLog,
         fleet: Fleet,
         learning: Learning,
+        readers: Mapping[str, Reader],
     ) -> None:
-        self._node, self._fleet = node, fleet
+        self._node, self._fleet, self._readers = node, fleet, readers
         self._undo = ExitStack()
         with self._undo:
             store = self._undo.enter_context(closing(DoorStore(node.data_dir)))
@@ -118,7 +119,7 @@ class Doors(Service):
         if not self._node.cameras[options.camera].live:
             log.warning("Door %s watches a recording: it sends events, and presents no card number", name)
             return None
-        return self._undo.enter_context(closing(options.reader.build(self._node.stages)))
+        return self._readers[name]
 
     def _serve_requests(self) -> None:
         try:

@@ -113,7 +113,7 @@ def enrol_with_card(config):
 
 
 @pytest.mark.long
-def test_a_face_reaches_the_controller_but_not_late_nor_after_a_reload(tmp_path, controller):
+def test_a_face_reaches_the_controller_but_not_late_nor_after_a_restart(tmp_path, controller):
     camera, events = ScriptedView(), []
     tables = {
         "camera": {"front": Scripted(script=camera)},
@@ -137,7 +137,7 @@ def test_a_face_reaches_the_controller_but_not_late_nor_after_a_reload(tmp_path,
         until(lambda: controller.secure and "door main reader" not in node.health().troubles)
         time.sleep(1)
 
-    for _ in range(2):  # The second node is what a reload makes.
+    for _ in range(2):  # The second node is what a restart makes.
         with Node(config) as node:
             subscribe(node, lambda event: event.door and events.append(event))
             assert not node.health().ok
@@ -146,6 +146,35 @@ def test_a_face_reaches_the_controller_but_not_late_nor_after_a_reload(tmp_path,
             assert (come(node, "Ada"), controller.cards.pop().number) == ("allowed", 4711)
             controller.cut = True
             assert (come(node, "Ada", reconnect), controller.cards) == ("controller offline", [])
+
+
+@pytest.mark.long
+def test_a_reload_keeps_the_controllers_link_unless_the_key_has_changed(tmp_path, controller):
+    edged, port = NodeFolder(tmp_path, None), free_port()
+    with HttpCamera(lambda: jpeg(view())) as camera:
+        reader = "".join(f"{key} = {value!r}\n" for key, value in controller.table.items())
+        tables = f'[web]\nport = {port}\n[camera.front]\nurl = "{camera.url}/mjpeg"\n{DOOR_TABLE}'
+        edged.config.write_text(f"{tables}keypad = true\n[door.main.reader]\n{reader}")
+        with closing(Gallery(edged.data)) as gallery, closing(Accounts(edged.data)) as accounts:
+            gallery.add(name="Ada", external_id="17", pin_hash=hash_pin("2468"), card="4711")
+            headers = {"Authorization": f"Bearer {accounts.issue('api', 'desk')}"}
+
+        def reloaded_and_typed(reloads):
+            daemon.signal(signal.SIGHUP)
+            until(lambda: daemon.log.count("Reloaded") == reloads)
+            url, body = f"http://127.0.0.1:{port}/api/kiosk/keypad", {"number": "17", "pin": "2468"}
+            httpx.post(url, json=body, headers=headers, timeout=60, trust_env=False)
+            return until(lambda: daemon.events()[reloads - 1 :])[0]["reason"]
+
+        with Daemon(edged.config) as daemon:
+            daemon.ready()
+            controller.start()
+            until(lambda: controller.secure)
+            assert reloaded_and_typed(1) == "allowed"
+            (tmp_path / "osdp.key").write_text("ab" * 16)
+            assert reloaded_and_typed(2) == "controller offline"
+            assert daemon.stop() == 0
+    assert [card.number for card in controller.cards] == [4711]
 
 
 @pytest.mark.long

@@ -257,3 +257,21 @@ def test_a_request_to_open_needs_no_body(start):
     site = start()
     assert site.api.post("/doors/main/open").json()["event_type"] == "granted"
     assert site.api.post("/doors/main/open", json={"seconds": 60}).status_code == 422
+
+
+@pytest.mark.long
+def test_a_persons_page_says_what_they_type_or_why_they_cannot(start, open_page):  # noqa: F811
+    site = start(door={"keypad": True, "pin_attempts": 1})
+    site.console.accounts.set_password("admin", PASSWORD)
+    details = {"groups": ["staff"], "pin": "2468"}
+    ada = site.api.post("/people", json={"name": "Ada", "external_id": "E-17", **details}).json()["id"]
+    page = open_page(f"{site.url}/#/people/{ada}")
+    sign_in(page)
+    expect(page.get_by_text("they type 17 and their PIN")).to_be_visible()
+    carl = site.api.post("/people", json={"name": "Carl", "external_id": "C-17", **details}).json()["id"]
+    page.reload()
+    expect(page.get_by_text("17 also means Carl (C-17)")).to_be_visible()
+    site.api.delete(f"/people/{carl}")
+    site.api.post("/kiosk/keypad", json={"number": "17", "pin": "0000"})
+    page.reload()
+    expect(page.get_by_text("Would be denied")).to_be_visible()
