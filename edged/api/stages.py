@@ -157,7 +157,10 @@ class Relay(Protocol):
 
 
 class Reader(Protocol):
-    """Stands in for a card reader of the building's access controller."""
+    """Stands in for a card reader of the building's access controller.
+
+    It outlasts a reload that leaves its options, and the files that they name, as they were.
+    """
 
     def present(self, card: str, within_s: float) -> bool | None:
         """Hand over a card number and wait for the answer: whether they are let in, or None if none comes.
