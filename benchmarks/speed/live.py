@@ -112,8 +112,8 @@ def _run(people: int) -> list[object]:
 
 def eight_cameras() -> str:
     titles = [
-        "Visits missed (target: none)",
-        "Named within 0.5 s of the first good look (target: 95%)",
+        "Visits missed",
+        "Named within 0.5 s of the first good look",
         "Median and longest delay",
         "Wrong names",
         "Frames skipped",

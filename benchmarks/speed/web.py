@@ -113,6 +113,7 @@ def requests() -> str:
     rows: dict[str, list[str]] = {}
     for size in SIZES:
         with doorway("neural", keypad=True, web={"port": 0}) as door:
+            door.node.self_check.close()  # Its trials of the new people would be counted as the requests'.
             fill(door, size)
             for label, figure in timings(door):
                 rows.setdefault(label, [label]).append(figure)
