@@ -49,8 +49,9 @@ class _Suspect(NamedTuple):
     examine_by_s: float
 
 
-def _shown_s(packet: "av.Packet[av.VideoStream]") -> float:
-    return math.nan if packet.pts is None else packet.pts * float(packet.time_base or 0)
+def _shown_s(video: "av.Packet[av.VideoStream] | av.VideoFrame") -> float:
+    """One formula for both, so that a picture's time equals its packet's to the last bit."""
+    return math.nan if video.pts is None else video.pts * float(video.time_base or 0)
 
 
 def _unpadded_size(packet: "av.Packet[av.VideoStream]") -> int:
@@ -186,7 +187,7 @@ class SleepingDecoder:
                 continue
             if picture.key_frame:
                 self._whole_keys = picture.pict_type == PictureType.I and self._decoder.codec.name in _CODECS
-            shown_s = math.inf if picture.time is None else picture.time
+            shown_s = _shown_s(picture) if picture.time_base else math.inf
             self._suspects = [suspect for suspect in self._suspects if suspect.shown_s > shown_s]
             changed = self._changed(picture, arrived_s)
             if changed or picture.key_frame or not (self.slept and self._may_sleep(arrived_s)):
