@@ -1,5 +1,7 @@
 """Every built-in stage and preset keeps the contract that plugins are held to."""
 
+import os
+
 import pytest
 
 from edged import testing
@@ -20,6 +22,13 @@ def built_in(kind):
         if stage.__module__.startswith("edged_plugins.") and stage.use not in NEEDS_A_FILE
         for preset in (None, *getattr(stage, "presets", ()))
     ]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def models_where_present(request):
+    """A class's `context` is made once, which may be before any of its stages asks for the models."""
+    if os.environ["EDGED_TEST_MODELS"]:
+        request.getfixturevalue("models")
 
 
 def options_of(request):
