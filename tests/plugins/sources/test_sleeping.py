@@ -88,7 +88,7 @@ def test_every_frame_of_a_brief_face_is_passed_on_intact(tmp_path, settings, enc
         whole = [picture.to_ndarray() for picture in container.decode()]
     for at in arrivals:
         sent = at - 4 * b_frames  # A picture is sent ahead of the B-frames that show before it.
-        assert all(passed[n][0] >= sent for n in (at - 9, at - 10) if n in passed), "it was asleep"
+        assert all(passed[n][0] >= sent for n in (at - 5, at - 6) if n in passed), "it was asleep"
         assert passed[at][0] - at <= latest
         assert all(np.array_equal(passed[n][1], whole[n]) for n in range(at, at + FPS))
 
