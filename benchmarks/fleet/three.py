@@ -60,9 +60,9 @@ def delays() -> str:
                 _times(CHAINS, lambda node: said(node, "left"))
                 assert not any(said(node, "recognized") for node in CHAINS)
 
-    def row(title: str, rounds: list[dict[str, float]], target: str) -> list[str]:
+    def row(title: str, rounds: list[dict[str, float]]) -> list[str]:
         columns = ([times[node] for times in rounds] for node in CHAINS)
-        return [title, *(f"{statistics.median(own):.2f} / {max(own):.2f} s" for own in columns), target]
+        return [title, *(f"{statistics.median(own):.2f} / {max(own):.2f} s" for own in columns)]
 
     return table(
         [
@@ -70,10 +70,9 @@ def delays() -> str:
             "Authority, `asift`",
             "Follower, `neural`",
             "Follower, `classic`",
-            "Target",
         ],
         [
-            row("From the end of `enroll` to `recognized`", named, "5 s"),
-            row("From the end of `people remove` to an index without them", forgotten, "2 s"),
+            row("From the end of `enroll` to `recognized`", named),
+            row("From the end of `people remove` to an index without them", forgotten),
         ],
     )

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from edged.api import UNCLEAR, Face, UserError, assess, load_photo
 from edged.enrolment.images import numbered
-from edged.gallery.photo import CONTEXT, Photo
+from edged.gallery import Photo
+from edged.gallery.photo import CONTEXT
 from edged.recognition import Recogniser
 from edged.recognition.chain import MatcherFailed
 from edged.recognition.clustering import MAX_FACES, Described, cluster, describe

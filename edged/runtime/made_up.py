@@ -8,8 +8,7 @@ from datetime import datetime, timezone
 import cv2
 import numpy as np
 
-from edged.api import Box, Event, EventType, Identity, SinkOptions, Unavailable, UserError, new_id
-from edged.api.context import Context
+from edged.api import Box, Context, Event, EventType, Identity, SinkOptions, Unavailable, UserError, new_id
 from edged.api.photos import jpeg
 from edged.config import Config
 from edged.services.mqtt.connection import guest_connection

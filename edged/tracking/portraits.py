@@ -15,14 +15,7 @@ import cv2
 import numpy as np
 
 from edged.api import Box, Floats, Frame, Pixels
-from edged.tracking.tracker import (
-    MAX_TRACKS,
-    PATCH_PX,
-    SEARCH_PX,
-    STEADY_CORRELATION,
-    Track,
-    surroundings,
-)
+from edged.tracking.tracker import MAX_TRACKS, PATCH_PX, SEARCH_PX, STEADY_CORRELATION, Track, surroundings
 
 SAME_WHOLE, SAME_PART = 0.85, 0.92
 """The correlations from which a face, or one side of a partly covered one, is the same picture."""

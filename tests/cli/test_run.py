@@ -251,6 +251,7 @@ def test_a_full_disk_is_explained_and_recognition_goes_on(config, tmp_path, full
 
 
 @needs_mosquitto
+@pytest.mark.long
 def test_oversized_messages_never_take_the_daemons_memory(config, tmp_path):
     with (
         Broker(tmp_path) as broker,

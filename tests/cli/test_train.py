@@ -13,6 +13,7 @@ def site(tmp_path, faces):
     return site
 
 
+@pytest.mark.long
 def test_trained_parameters_rank_people_and_name_them_once_calibrated(site):
     output = site.folder / "my ps.npz"
     ran = site("train", "ps", site.folder / "people", "-o", output)

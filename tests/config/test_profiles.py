@@ -6,7 +6,7 @@ from edged.config import parse_config
 from edged.config.profiles import described
 from edged.doctor.recognition import check_profile
 from edged.models import needed_by
-from edged.runtime.node import Node
+from edged.runtime import Node
 from support.scenes import PROFILES
 
 CLASSIC, NEURAL = "classic (haar with asift, ps, bayes)", "neural (yunet with sface)"

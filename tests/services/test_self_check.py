@@ -14,7 +14,7 @@ from edged.calibration.tightening import MOST_TIGHTENING
 from edged.doctor.strangers import check_strangers
 from edged.engine import Engine
 from edged.health import Faults
-from edged.runtime.node import Node
+from edged.runtime import Node
 from edged.services.door.proof import Proof
 from edged.services.self_check.estimate import Estimate, Trial
 from edged.services.self_check.service import BURST_S, CORE_SHARE, SelfCheck, SelfCheckOptions

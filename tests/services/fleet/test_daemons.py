@@ -173,6 +173,7 @@ def test_joining_loses_nobody_unasked_and_takes_an_invitation_however_it_was_sav
     assert "[mqtt]" in join(twin, office).err and "in no fleet" in twin("fleet", "status").err
 
 
+@pytest.mark.long
 def test_a_follower_is_stale_until_confirmed_and_again_once_the_broker_is_gone(site, office, broker):
     porch = site("porch", "[matcher.asift]\n[fleet]\nmax_stale_s = 2\n")
     with running(office) as leader, running(porch) as node:
