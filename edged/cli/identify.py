@@ -19,14 +19,17 @@ def _photos_in(given: str) -> list[str]:
 
 
 def _sentence(face: dict[str, Any]) -> str:
+    from edged.recognition.recogniser import TOO_CLOSE
+
     if face["person"]:
         return f"{face['person']['name']} (score {face['score']}, threshold {face['threshold']})"
     if not face["candidates"]:
         return f"unknown ({face['reason']})"
     needed = "" if face["threshold"] is None else f", threshold {face['threshold']}"
-    return (
-        f"unknown ({face['reason']}; nearest is {face['candidates'][0]['name']} at {face['score']}{needed})"
-    )
+    nearest = f"{face['candidates'][0]['name']} at {face['score']}"
+    if face["reason"] == TOO_CLOSE:
+        nearest += ", then {name} at {score}".format_map(face["candidates"][1])
+    return f"unknown ({face['reason']}; nearest is {nearest}{needed})"
 
 
 def identify(

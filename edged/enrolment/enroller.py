@@ -218,31 +218,47 @@ class _Batch:
     def _admit(self, request: EnrolmentRequest, prepared: list[_Ready | Outcome]) -> Enrolment:
         try:
             old = self._meant(request)
-            details = dict(request.details)
-            if old is None:
-                details = {"name": request.name, "external_id": request.external_id, **details}
+        except UserError as error:
+            return Enrolment(None, False, [], str(error))
+        details = dict(request.details)
+        if old is None:
+            details = {"name": request.name, "external_id": request.external_id, **details}
+        try:
             self._gallery.check_details(old, details)
         except UserError as error:
+            if self._changed_since(request, old):
+                return self._admit(request, prepared)
             return Enrolment(None, False, [], str(error))
         outcomes, accepted = self._sift(old, request.images, prepared)
         photos = [ready.photo for ready in accepted]
         if old and (doubt := self._reused_id(old, request, outcomes, accepted)):
             return Enrolment(old, False, [], f"this is the id of {old.label}, but {doubt}")
-        if old is not None:
-            with self._gallery.transaction():
+        with self._gallery.transaction():
+            if self._changed_since(request, old):
+                person = None
+            elif old is not None:
                 for key in (key for ready in accepted for key in ready.replaces):
                     self._gallery.remove_photo(old.id, key, actor=self._actor)
                 person = self._gallery.update(old.id, photos, actor=self._actor, **details)
-        elif photos or not request.images:
-            person = self._gallery.add(photos, actor=self._actor, **details)
-        else:
-            return Enrolment(None, False, outcomes)
+            elif photos or not request.images:
+                person = self._gallery.add(photos, actor=self._actor, **details)
+            else:
+                return Enrolment(None, False, outcomes)
+        if person is None:
+            return self._admit(request, prepared)
         entries = [entry for ready in accepted for entry in ready.templates]
         self._gallery_index.keep(entries)
         self._made |= {entry[:2]: entry[2] for entry in entries}
         if photos and self._checks_identity:
             self._newcomers[person.id] = Subject(person.identity, person.photos)
         return Enrolment(person, old is None, outcomes, before=old)
+
+    def _changed_since(self, request: EnrolmentRequest, old: Person | None) -> bool:
+        """The photos are sifted without the write lock, so another command may have got to this person."""
+        try:
+            return self._meant(request) != old
+        except UserError:
+            return True
 
     def _reused_id(
         self, old: Person, request: EnrolmentRequest, outcomes: list[Outcome], accepted: list[_Ready]

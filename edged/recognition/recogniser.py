@@ -38,6 +38,7 @@ T = TypeVar("T")
 CANDIDATES = RUNNERS_UP + 1
 SURE_FACE = 0.8
 """A confidence that needs no second opinion. Most people reach it even in profile."""
+TOO_CLOSE = "two people are too close to tell apart"
 SUPPORT = 2.0
 """A score that backs a name without being enough for one: a stranger in a hundred reaches it."""
 
@@ -252,7 +253,7 @@ class Recogniser:
 
     def _veto(self, scores: Scores, rows: Sequence[int]) -> str | None:
         if len(rows) > 1 and scores.fused[rows[0]] - scores.fused[rows[1]] < self.decision.margin:
-            return "two people are too close to tell apart"
+            return TOO_CLOSE
         for stage, curve, own in zip(self.stages, self.fusion.curves, scores.per_stage, strict=True):
             needed = np.fmax.reduce(own, initial=SUPPORT if curve else -np.inf)
             if stage.name in self.decision.must_agree and not own[rows[0]] >= needed:

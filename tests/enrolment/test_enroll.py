@@ -1,5 +1,6 @@
 import json
 import unicodedata
+from contextlib import closing
 
 import cv2
 import numpy as np
@@ -9,9 +10,11 @@ from PIL import Image
 
 from edged.api import Frame, Unavailable
 from edged.config import load_config
+from edged.engine import Engine
 from edged.enrolment.consistency import alike, belonging
-from edged.enrolment.images import capture
-from edged.gallery import Gallery
+from edged.enrolment.enroller import Enroller, EnrolmentRequest
+from edged.enrolment.images import InputImage, capture
+from edged.gallery import Gallery, GalleryIndex
 from edged.gallery.photo import MAX_FACE_PX
 from edged.recognition import Recogniser
 
@@ -33,6 +36,35 @@ def test_enrolling_names_the_person_and_repeating_changes_nothing(edged):
     )
     assert edged.revision() == revision
     assert edged.identified(edged.photo("s6", 6), edged.photo("s40", 1)) == ["Ada", None]
+
+
+class _Overtaken(Gallery):
+    """Lets another command run once, just before or after the details are checked."""
+
+    rivals = None
+
+    def check_details(self, old, details):
+        self.rivals.pop("before", lambda: None)()
+        super().check_details(old, details)
+        self.rivals.pop("after", lambda: None)()
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+@pytest.mark.parametrize(("other", "status", "stored"), [(1, "unchanged", 1), (4, "added", 2)])
+def test_someone_whom_another_command_enrols_meanwhile_is_one_person(edged, moment, other, status, stored):
+    request = EnrolmentRequest("Ada", [InputImage("a", edged.photo("s6", 1))])
+    with Engine(edged.config) as engine, closing(_Overtaken(edged.data)) as gallery:
+        gallery.rivals = {moment: lambda: edged("enroll", "Ada", edged.photo("s6", other))}
+        done = Enroller(GalleryIndex(gallery, engine.recogniser)).enrol(request)
+    assert [outcome.status for outcome in done.outcomes] == [status]
+    assert (edged.names(), len(done.person.photos), done.created) == (["Ada"], stored, False)
+
+
+def test_identify_names_both_entries_of_someone_enrolled_twice(edged):
+    for name in ("Ada", "Ada King"):
+        edged("enroll", name, edged.photo("s6", 1), "--force")
+    said = edged("identify", edged.photo("s6", 4)).out
+    assert "too close" in said and "Ada at " in said and "Ada King at " in said
 
 
 def _sideways(image, path):
