@@ -13,6 +13,8 @@ from edged.services.door.scene import Scene, Surroundings
 from edged.services.door.screen import Reason, Screen
 
 DARK = 40
+PHOTO_BOARD = 8
+"""So many faces at once are more likely pictures than a queue, and would never make way."""
 NEARER = 1.1
 """A face must be this much wider to take the nearest one's place: boxes jitter by nearly as much."""
 APPROACHING, APPROACH_S = 0.8, 1.0
@@ -94,7 +96,7 @@ class FaceEntry:
         if self._challenge:
             self._challenge.prompt.next_frame()
         if self._scene:
-            near = any(self._at_the_door(seen, step.frame) for seen in step.faces)
+            near = any(self._at_the_door(seen, step) for seen in step.faces)
             self._scene.watch(step.frame, [seen.box for seen in step.faces], near)
         ended = {update.visit for update in step.updates if update.kind == "ended"}
         for look in step.looks:
@@ -128,10 +130,11 @@ class FaceEntry:
             visit.settled, visit.shown = True, self._words.open
             visit.told.add(Reason.UNKNOWN)
 
-    def _at_the_door(self, seen: TrackedFace, frame: Frame) -> bool:
-        """A stranger who sits at the edge of the view does not keep the door from learning its scene."""
-        aside = abs(seen.box.centre[0] / frame.luma.shape[1] - 0.5) > 0.25
-        return seen.box.side >= self._options.min_face_px and (seen.person is not None or not aside)
+    def _at_the_door(self, seen: TrackedFace, step: FrameResult) -> bool:
+        """Strangers at the edge of the view, or on a photo board, do not hold up learning the scene."""
+        aside = abs(seen.box.centre[0] / step.frame.luma.shape[1] - 0.5) > 0.25
+        in_the_way = not aside and len(step.faces) < PHOTO_BOARD
+        return seen.box.side >= self._options.min_face_px and (seen.person is not None or in_the_way)
 
     def _find_nearest(self, faces: list[TrackedFace]) -> None:
         """Even a face that cannot be recognised, or that looks away, keeps those behind it waiting."""
