@@ -91,8 +91,9 @@ def test_a_frigate_library_is_enrolled_as_the_page_says(edged, monkeypatch):
 def test_the_commands_on_people_run(edged, monkeypatch):
     """Each starts from the people that those before it left, and with Ada enrolled."""
     monkeypatch.chdir(edged.folder)
-    for number, name in enumerate(("ada1.jpg", "ada2.heic", "photos/ada.jpg"), 1):
+    for number, name in enumerate(("ada1.jpg", "ada2.heic"), 1):
         edged.photo("s5", number, name)
+    edged.photo("s16", 1, "photos/ada.jpg")  # The roster's Ada Lovelace is someone else.
     edged.photo("s22", 1, "staff/Ben/1.png")
     edged.photo("s10", 1, "other.png")
     edged.photo("s12", 1, "photos/1008.jpg")
@@ -100,7 +101,7 @@ def test_the_commands_on_people_run(edged, monkeypatch):
     for arguments in commands("docs/people.md"):
         if "--camera" in arguments or "staff.xlsx" in arguments:
             continue
-        if "Ada" in arguments and "Ada" not in edged.names():
+        if "Ada" in arguments and arguments[0] != "enroll" and "Ada" not in edged.names():
             edged("enroll", "Ada", "other.png", "--force")
         if "KEY" in arguments:
             arguments[arguments.index("KEY")] = json.loads(edged("people", "photos", "Ada", "--json").out)[0][

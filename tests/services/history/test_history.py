@@ -17,10 +17,15 @@ from edged.history import Filter, HistoryStore, VisitRecord
 from edged.runtime import Node
 from edged.services.door.screen import Reason
 from edged.services.history.words import explain
-from support.scenes import STRANGER, Scripted, ScriptedView, configured, enrol, said, subscribe
+from support.scenes import STRANGER, Scripted, ScriptedView, configured, enrol, said, sink_that, subscribe
 from support.servers import until
 
-QUICK = {"matcher": {"asift": {}}, "visit": {"left_after_s": 0.2}}
+# Without a sink, events would go to stdout and mix with the output of `edged visits`.
+QUICK = {
+    "sink": {"none": sink_that(lambda event: None)},
+    "matcher": {"asift": {}},
+    "visit": {"left_after_s": 0.2},
+}
 NAME = "=Zoë"
 
 
@@ -121,7 +126,7 @@ KILLED = """
 import sys, time
 from pathlib import Path
 from edged.runtime import Node
-from support.scenes import Scripted, ScriptedView, configured, subscribe
+from support.scenes import sink_that, Scripted, ScriptedView, configured, subscribe
 
 view = ScriptedView("Ada")
 def hear(event):
