@@ -2,13 +2,13 @@
 
 import json
 import re
-import ssl
 import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from uuid import uuid4
 
 from support.scenes import jpeg
+from support.servers import http_server
 
 
 class Frigate:
@@ -19,12 +19,8 @@ class Frigate:
         self.role, self.tokens, self.requests = "admin", set(), []
         self.objects, self.sub_labels, self.failures = {}, [], []
         """`failures` are statuses for the next requests for a picture."""
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.frigate, self._server.handle_error = self, lambda *_: None
-        if tls:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(*tls)
-            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        self._server = http_server(_Handler, tls)
+        self._server.frigate = self
         self.url = f"frigate{'s' * bool(tls)}://127.0.0.1:{self._server.server_port}/porch"
 
     def __enter__(self):

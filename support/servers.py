@@ -208,6 +208,17 @@ class RtspCamera(Process):
         super().kill()
 
 
+def http_server(handler, tls=None):
+    """Bound to a free port, and not yet serving. `tls` is a certificate's file and its key's."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+    server.handle_error = lambda *_: None
+    if tls:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(*tls)
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+    return server
+
+
 class HttpCamera:
     """`/mjpeg` and `/snapshot` serve `picture()`, `/silent` stalls, and other paths are files in `folder`.
 
@@ -217,12 +228,8 @@ class HttpCamera:
     def __init__(self, picture=None, folder=None, login=None, scheme="Basic", tls=None):
         self.picture, self.folder, self._login, self._scheme = picture, folder, login, scheme
         self.authorizations, self.closed = [], threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _HttpHandler)
-        self._server.camera, self._server.handle_error = self, lambda *_: None
-        if tls:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(*tls)
-            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        self._server = http_server(_HttpHandler, tls)
+        self._server.camera = self
         self.url = f"http{'s' if tls else ''}://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self):

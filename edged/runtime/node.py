@@ -164,6 +164,11 @@ class Node:
             strangers=self.self_check.summary,
         )
 
+    @property
+    def _only_recordings(self) -> bool:
+        cameras = self.config.camera.values()
+        return bool(cameras) and not any(camera.live for camera in cameras)
+
     def _mqtt_publisher(self) -> "Publisher | None":
         config = self.config
         if not config.mqtt:
@@ -221,7 +226,7 @@ class Node:
     def _start(self) -> None:
         config, undo, publisher = self.config, self._undo, self._publisher
         # A recording moves no relay and ends by itself, so it may be played beside a daemon.
-        if not config.camera or any(options.live for options in config.camera.values()):
+        if not self._only_recordings:
             undo.enter_context(exclusive(config.data_dir))
         limit = f"; {CLASSIC_LIMIT}" if profile_of(config) == CLASSIC else ""
         log.info("Profile: %s%s.", described(config), limit)
@@ -304,7 +309,7 @@ class Node:
         if config.visitors and not self._trial and all(camera.live for camera in config.camera.values()):
             self._add("visitors", Visitors(self.gallery, self.faults, config.visitors, self.fleet.stale))
         # A recording obeys the site's tightening, and has no say in it.
-        if not config.camera or any(camera.live for camera in config.camera.values()):
+        if not self._only_recordings:
             self._add("self-check trials", self.self_check).start()
         door_rates = [(door.camera, door.false_match_rate) for door in config.door.values()]
         learning = self._add("learning", Learning(node, config.learning, door_rates))

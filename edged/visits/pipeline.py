@@ -33,6 +33,11 @@ MOST_LOOKS = 16
 """In one frame. The other faces wait for the next, so that a crowd cannot hold up whoever is nearest."""
 
 
+def _tracked_face(visit: Visit, track: Track) -> TrackedFace:
+    person = visit.person if visit.sure(track.tracklet) else None
+    return TrackedFace(visit.id, track.box, person, visit.verdict.score, visit.refusal)
+
+
 class CameraPipeline:
     """Synchronous, and timed by the frames alone, so a recording gives the same events every time."""
 
@@ -84,8 +89,7 @@ class CameraPipeline:
                 visit.best_view_score = max(visit.best_view_score, view_score(track.face))
                 visit = self._look(track, self._detector.refine(track.face), now)
             if visit.real or visit.refusal != UNCLEAR:
-                person = visit.person if visit.sure(track.tracklet) else None
-                faces.append(TrackedFace(visit.id, track.box, person, visit.verdict.score, visit.refusal))
+                faces.append(_tracked_face(visit, track))
         self._last = FrameResult(self._camera, frame, self._take(), faces)
         return self._last
 
@@ -103,8 +107,7 @@ class CameraPipeline:
             visit = self._look(track, face, now)
             self._burst.add(track, face)
             if visit.real:
-                person = visit.person if visit.sure(track.tracklet) else None
-                faces.append(TrackedFace(visit.id, face.box, person, visit.verdict.score, visit.refusal))
+                faces.append(_tracked_face(visit, track))
             else:
                 self._end([track])
         self._end(sorted(self._visits, key=lambda track: (track.seen_s, track.box.area))[:-MOST_OPEN])
